@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.25)
+project(ladle VERSION 1.0.0 LANGUAGES C CXX
+        DESCRIPTION "Sorts tables and solves dense systems of any size within a memory budget")
+
+option(LADLE_TESTS "Build the tests" ON)
+option(LADLE_BENCHMARKS "Build the benchmarks" ON)
+option(LADLE_WERROR "Treat warnings as errors" OFF)
+
+include(cmake/Toolchain.cmake)
+include(cmake/Dependencies.cmake)
+
+foreach(layer framework sort solvers generate scheduler)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${layer}/CMakeLists.txt)
+    add_subdirectory(${layer})
+  endif()
+endforeach()
+
+if(LADLE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

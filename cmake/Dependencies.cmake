@@ -1,0 +1,28 @@
+# The libraries that Ladle stands on. scripts/setup installs them on Debian and Ubuntu.
+
+# Finds a library that ships no CMake package everywhere, as the target `name`.
+function(ladle_find name header library)
+  find_path(${name}_INCLUDE_DIR ${header} REQUIRED)
+  find_library(${name}_LIBRARY ${library} REQUIRED)
+  add_library(${name} INTERFACE IMPORTED)
+  target_include_directories(${name} INTERFACE ${${name}_INCLUDE_DIR})
+  target_link_libraries(${name} INTERFACE ${${name}_LIBRARY})
+endfunction()
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI REQUIRED COMPONENTS CXX)
+find_package(HDF5 REQUIRED COMPONENTS C)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(FastFloat REQUIRED)
+find_package(CLI11 REQUIRED)
+ladle_find(yaml_cpp yaml-cpp/yaml.h yaml-cpp)
+ladle_find(deflate libdeflate.h deflate)
+ladle_find(xxhash xxhash.h xxhash)
+ladle_find(highway hwy/base.h hwy)
+ladle_find(vqsort hwy/contrib/sort/vqsort.h hwy_contrib)
+ladle_find(openblas cblas.h openblas)
+ladle_find(lapacke lapacke.h lapacke)

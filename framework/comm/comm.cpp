@@ -1,0 +1,246 @@
+#include "framework/comm/comm.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <optional>
+
+#include "framework/comm/mpi.hpp"
+
+namespace ladle {
+namespace {
+
+// An error that every rank of the group `witness` is already throwing.
+struct AgreedError : Error {
+  AgreedError(const Error& error, const void* group) : Error(error), witness(group) {}
+  const void* witness;
+};
+
+HostBytes bytes_in(std::string& text) {
+  return HostSpan<char>(text.data(), std::ssize(text)).bytes();
+}
+
+ConstHostBytes bytes_in(const std::string& text) {
+  return HostSpan<const char>(text.data(), std::ssize(text)).bytes();
+}
+
+template <class T>
+MPI_Datatype datatype() {
+  if constexpr (std::is_same_v<T, float>) return MPI_FLOAT;
+  if constexpr (std::is_same_v<T, double>) return MPI_DOUBLE;
+  return std::is_signed_v<T> ? MPI_INT64_T : MPI_UINT64_T;
+}
+
+MPI_Op operation(Reduction reduction) {
+  return reduction == Reduction::sum ? MPI_SUM : reduction == Reduction::min ? MPI_MIN : MPI_MAX;
+}
+
+}  // namespace
+
+struct Comm::Native {
+  Native() = default;
+  Native(const Native&) = delete;
+  Native& operator=(const Native&) = delete;
+  ~Native() {
+    if (handle != MPI_COMM_NULL) MPI_Comm_free(&handle);
+  }
+
+  void broadcast(HostBytes bytes, int root, Bytes limit) const {
+    for (Bytes at = 0; at < bytes.size(); at += limit) {
+      const int count = checked_int(std::min(limit, bytes.size() - at));
+      mpi::complete("MPI_Ibcast", [&](MPI_Request* request) {
+        return MPI_Ibcast(bytes.data() + at, count, MPI_BYTE, root, handle, request);
+      });
+    }
+  }
+
+  MPI_Comm handle = MPI_COMM_NULL;
+};
+
+Comm::Comm() = default;
+Comm::Comm(Comm&&) noexcept = default;
+Comm& Comm::operator=(Comm&&) noexcept = default;
+Comm::~Comm() = default;
+
+Comm::Comm(std::unique_ptr<Native> native) : native_(std::move(native)) {
+  mpi::check(MPI_Comm_set_errhandler(native_->handle, MPI_ERRORS_RETURN),
+             "MPI_Comm_set_errhandler");
+  mpi::check(MPI_Comm_rank(native_->handle, &rank_), "MPI_Comm_rank");
+  mpi::check(MPI_Comm_size(native_->handle, &size_), "MPI_Comm_size");
+}
+
+Comm Comm::duplicate(int handle) {
+  auto native = std::make_unique<Native>();
+  mpi::check(MPI_Comm_dup(MPI_Comm_f2c(handle), &native->handle), "MPI_Comm_dup");
+  return Comm(std::move(native));
+}
+
+Comm Comm::subgroup(const std::vector<int>& ranks) const {
+  if (ranks.size() == 1) return {};
+  struct Group {
+    ~Group() {
+      if (handle != MPI_GROUP_NULL) MPI_Group_free(&handle);
+    }
+    MPI_Group handle = MPI_GROUP_NULL;
+  } all, chosen;
+  auto native = std::make_unique<Native>();
+  mpi::check(MPI_Comm_group(native_->handle, &all.handle), "MPI_Comm_group");
+  mpi::check(
+      MPI_Group_incl(all.handle, checked_int(std::ssize(ranks)), ranks.data(), &chosen.handle),
+      "MPI_Group_incl");
+  mpi::check(MPI_Comm_create_group(native_->handle, chosen.handle, 0, &native->handle),
+             "MPI_Comm_create_group");
+  Comm group(std::move(native));
+  group.message_limit_ = message_limit_;
+  return group;
+}
+
+// Returns if no rank has an error. Otherwise all throw the gravest, from the lowest such rank.
+void Comm::agree(const Error* mine) {
+  if (size_ == 1) {
+    if (mine != nullptr) throw *mine;
+    return;
+  }
+  std::array<int, 2> verdict{mine != nullptr ? static_cast<int>(mine->kind()) : -1, rank_};
+  mpi::complete("MPI_Iallreduce", [&](MPI_Request* request) {
+    return MPI_Iallreduce(MPI_IN_PLACE, verdict.data(), 1, MPI_2INT, MPI_MAXLOC, native_->handle,
+                          request);
+  });
+  const auto [kind, teller] = verdict;
+  if (kind < 0) return;
+  std::string message = mine != nullptr ? mine->what() : "";
+  std::size_t length = message.size();
+  native_->broadcast(bytes_of(length), teller, message_limit_);
+  message.resize(length);
+  native_->broadcast(bytes_in(message), teller, message_limit_);
+  throw AgreedError({static_cast<Error::Kind>(kind), message}, native_.get());
+}
+
+void Comm::together(const std::function<void()>& work) {
+  std::optional<Error> failure;
+  try {
+    work();
+  } catch (const AgreedError& error) {
+    if (error.witness == native_.get()) throw;
+    failure = error;
+  } catch (...) {
+    failure = to_error(std::current_exception());
+  }
+  agree(failure ? &*failure : nullptr);
+}
+
+void Comm::barrier() { agree(nullptr); }
+
+void Comm::broadcast(HostBytes bytes, int root) {
+  if (size_ == 1) return;
+  barrier();
+  native_->broadcast(bytes, root, message_limit_);
+}
+
+void Comm::broadcast(std::string& text, int root) {
+  text.resize(broadcast_value(text.size(), root));
+  broadcast(bytes_in(text), root);
+}
+
+void Comm::all_gather(ConstHostBytes mine, HostBytes all) {
+  LADLE_ASSERT(all.size() == mine.size() * size_);
+  if (size_ > 1 && all.size() <= message_limit_) {
+    barrier();
+    const int count = checked_int(mine.size());
+    return mpi::complete("MPI_Iallgather", [&](MPI_Request* request) {
+      return MPI_Iallgather(mine.data(), count, MPI_BYTE, all.data(), count, MPI_BYTE,
+                            native_->handle, request);
+    });
+  }
+  std::vector<HostBytes> receives(size_);
+  for (int from = 0; from < size_; ++from) {
+    receives[from] = all.subspan(from * mine.size(), mine.size());
+  }
+  exchange(std::vector<ConstHostBytes>(size_, mine), receives);
+}
+
+std::vector<std::string> Comm::all_gather(const std::string& mine) {
+  const std::vector<std::size_t> lengths = all_gather_value(mine.size());
+  std::vector<std::string> all(size_);
+  std::vector<HostBytes> receives(size_);
+  for (int from = 0; from < size_; ++from) {
+    all[from].resize(lengths[from]);
+    receives[from] = bytes_in(all[from]);
+  }
+  exchange(std::vector<ConstHostBytes>(size_, bytes_in(mine)), receives);
+  return all;
+}
+
+std::vector<std::string> Comm::gather(const std::string& mine, int root) {
+  const std::vector<std::size_t> lengths = all_gather_value(mine.size());
+  std::vector<std::string> all(rank_ == root ? size_ : 0);
+  std::vector<ConstHostBytes> sends(size_);
+  std::vector<HostBytes> receives(size_);
+  sends[root] = bytes_in(mine);
+  for (std::size_t from = 0; from < all.size(); ++from) {
+    all[from].resize(lengths[from]);
+    receives[from] = bytes_in(all[from]);
+  }
+  exchange(sends, receives);
+  return all;
+}
+
+template <class T>
+void Comm::all_reduce(HostSpan<T> values, Reduction reduction) {
+  if (size_ == 1) return;
+  barrier();
+  const Index step = std::max<Index>(1, message_limit_ / size_of<T>);
+  for (Index at = 0; at < values.size(); at += step) {
+    const int count = checked_int(std::min(step, values.size() - at));
+    mpi::complete("MPI_Iallreduce", [&](MPI_Request* request) {
+      return MPI_Iallreduce(MPI_IN_PLACE, values.data() + at, count, datatype<T>(),
+                            operation(reduction), native_->handle, request);
+    });
+  }
+  // MPI does not promise that ranks round alike, and ranks that differ would branch apart.
+  if constexpr (std::is_floating_point_v<T>) native_->broadcast(values.bytes(), 0, message_limit_);
+}
+
+template void Comm::all_reduce(HostSpan<std::int64_t>, Reduction);
+template void Comm::all_reduce(HostSpan<std::uint64_t>, Reduction);
+template void Comm::all_reduce(HostSpan<float>, Reduction);
+template void Comm::all_reduce(HostSpan<double>, Reduction);
+
+void Comm::exchange(const std::vector<ConstHostBytes>& sends,
+                    const std::vector<HostBytes>& receives) {
+  LADLE_ASSERT(std::ssize(sends) == size_ && std::ssize(receives) == size_);
+  LADLE_ASSERT(sends[rank_].size() == receives[rank_].size());
+  std::copy(sends[rank_].begin(), sends[rank_].end(), receives[rank_].begin());
+  barrier();
+  for (Index round = 0;; ++round) {
+    std::vector<MPI_Request> requests;
+    for (int distance = 1; distance < size_; ++distance) {
+      const int peer = (rank_ + distance) % size_;
+      const Range in = chunk_of(receives[peer].size(), message_limit_, round);
+      const Range out = chunk_of(sends[peer].size(), message_limit_, round);
+      if (!in.empty()) {
+        mpi::check(MPI_Irecv(receives[peer].data() + in.begin, checked_int(in.size()), MPI_BYTE,
+                             peer, 0, native_->handle, &requests.emplace_back()),
+                   "MPI_Irecv");
+      }
+      if (!out.empty()) {
+        mpi::check(MPI_Isend(sends[peer].data() + out.begin, checked_int(out.size()), MPI_BYTE,
+                             peer, 0, native_->handle, &requests.emplace_back()),
+                   "MPI_Isend");
+      }
+    }
+    if (requests.empty()) return;
+    mpi::wait_all(requests);
+  }
+}
+
+void Comm::transfer(HostBytes bytes, int from, int to) {
+  if (from == to) return;
+  std::vector<ConstHostBytes> sends(size_);
+  std::vector<HostBytes> receives(size_);
+  if (rank_ == from) sends[to] = bytes;
+  if (rank_ == to) receives[from] = bytes;
+  exchange(sends, receives);
+}
+
+}  // namespace ladle

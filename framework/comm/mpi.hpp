@@ -1,0 +1,22 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <vector>
+
+namespace ladle::mpi {
+
+void check(int status, const char* call);
+
+// Waits without holding on to a core, which a rank that is still working may need.
+void wait_all(std::vector<MPI_Request>& requests);
+
+// Starts a nonblocking call, given where to put its request, and waits for it.
+template <class Start>
+void complete(const char* call, Start start) {
+  std::vector<MPI_Request> request(1, MPI_REQUEST_NULL);
+  check(start(request.data()), call);
+  wait_all(request);
+}
+
+}  // namespace ladle::mpi

@@ -1,0 +1,90 @@
+#include "framework/core/job_log.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+#include "framework/core/profiler.hpp"
+
+namespace ladle {
+
+double now() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+JobLog::Phase::Phase(JobLog& log, const char* name) : log_(log), span_{name} {
+  const std::lock_guard lock(log_.mutex_);
+  auto& lanes = log_.busy_lanes_;
+  span_.lane = static_cast<int>(std::find(lanes.begin(), lanes.end(), false) - lanes.begin());
+  if (span_.lane == std::ssize(lanes)) lanes.push_back(true);
+  lanes[span_.lane] = true;
+  span_.start = now();
+  push_profiler_range(name);
+}
+
+JobLog::Phase::~Phase() {
+  pop_profiler_range();
+  const std::lock_guard lock(log_.mutex_);
+  span_.end = now();
+  log_.busy_lanes_[span_.lane] = false;
+  // A job has any number of phases, so its log must not grow with them: past this many, a phase
+  // only lengthens the latest of its name, which keeps each name's total true.
+  constexpr std::size_t most_spans = 20'000;
+  auto& spans = log_.record_.spans;
+  const auto same_name = [&](const TimelineSpan& span) { return span.name == span_.name; };
+  if (spans.size() >= most_spans) {
+    const auto latest = std::find_if(spans.rbegin(), spans.rend(), same_name);
+    if (latest != spans.rend()) {
+      latest->end += span_.end - span_.start;
+      return;
+    }
+  }
+  spans.push_back(std::move(span_));
+}
+
+void JobLog::begin_stage(const char* stage, double total, const char* unit) {
+  const std::lock_guard lock(mutex_);
+  record_.progress = {.stage = stage, .unit = unit, .total = total, .start = now()};
+}
+
+void JobLog::advance(double amount) {
+  const std::lock_guard lock(mutex_);
+  record_.progress.done += amount;
+}
+
+void JobLog::warn(const std::string& warning) {
+  const std::lock_guard lock(mutex_);
+  auto& warnings = record_.warnings;
+  if (std::count(warnings.begin(), warnings.end(), warning) == 0) warnings.push_back(warning);
+}
+
+void JobLog::set_method(const std::string& method) {
+  const std::lock_guard lock(mutex_);
+  record_.method = method;
+}
+
+void JobLog::set_backward_error(double error) {
+  const std::lock_guard lock(mutex_);
+  record_.backward_error = error;
+}
+
+void JobLog::count_read(Bytes bytes) {
+  const std::lock_guard lock(mutex_);
+  record_.bytes_read += bytes;
+}
+
+void JobLog::count_resumed(Index chunks) {
+  const std::lock_guard lock(mutex_);
+  record_.resumed_chunks += chunks;
+}
+
+Progress JobLog::progress() const {
+  const std::lock_guard lock(mutex_);
+  return record_.progress;
+}
+
+JobRecord JobLog::record() const {
+  const std::lock_guard lock(mutex_);
+  return record_;
+}
+
+}  // namespace ladle

@@ -1,0 +1,127 @@
+#include "framework/device/cpu/executor.hpp"
+
+#include <omp.h>
+
+namespace ladle::cpu {
+namespace {
+
+bool reached(const Milestone& milestone) {
+  return !milestone.queue || milestone.queue->finished >= milestone.count;
+}
+
+bool can_run(const Queue& queue) {
+  return !queue.steps.empty() && reached(queue.steps.front().after);
+}
+
+}  // namespace
+
+Executor::Executor(const CpuOptions& options) : threads_(options.threads) {
+  if (options.adversary_seed) {
+    adversary_.emplace(*options.adversary_seed);
+  } else {
+    worker_ = std::jthread([this] { serve(); });
+  }
+}
+
+Executor::~Executor() {
+  const Lock lock(mutex_);
+  closing_ = true;
+  step_queued_.notify_one();
+}
+
+std::shared_ptr<Queue> Executor::open(Priority priority) {
+  const Lock lock(mutex_);
+  queues_.push_back(std::make_shared<Queue>());
+  queues_.back()->priority = priority;
+  return queues_.back();
+}
+
+void Executor::close(const std::shared_ptr<Queue>& queue) {
+  Lock lock(mutex_);
+  reach({queue, queue->queued}, lock);
+  std::erase(queues_, queue);
+}
+
+void Executor::push(Queue& queue, Queue::Step step) {
+  const Lock lock(mutex_);
+  queue.steps.push_back(std::move(step));
+  ++queue.queued;
+  step_queued_.notify_one();
+}
+
+Milestone Executor::tail(const std::shared_ptr<Queue>& queue) {
+  const Lock lock(mutex_);
+  return {queue, queue->queued};
+}
+
+void Executor::wait(const Milestone& milestone) {
+  Lock lock(mutex_);
+  reach(milestone, lock);
+  if (milestone.queue->error) std::rethrow_exception(milestone.queue->error);
+}
+
+void Executor::reach(const Milestone& milestone, Lock& lock) {
+  while (!reached(milestone)) {
+    if (adversary_ && !running_) {
+      run_front(adversarial_choice(*milestone.queue), lock);
+    } else {
+      step_finished_.wait(lock);
+    }
+  }
+}
+
+void Executor::serve() {
+  Lock lock(mutex_);
+  while (!closing_) {
+    if (Queue* queue = most_urgent()) {
+      run_front(*queue, lock);
+    } else {
+      step_queued_.wait(lock);
+    }
+  }
+}
+
+Queue* Executor::most_urgent() const {
+  Queue* best = nullptr;
+  for (const auto& queue : queues_) {
+    if (can_run(*queue) && (best == nullptr || queue->priority > best->priority)) {
+      best = queue.get();
+    }
+  }
+  return best;
+}
+
+// Mostly the step that the waiter needs next, which exposes a reader that does not wait for its
+// writer; now and then any other, which exposes a writer that does not wait for its reader.
+Queue& Executor::adversarial_choice(Queue& wanted) {
+  auto& random = *adversary_;
+  Queue& any = *queues_[random() % queues_.size()];
+  if (random() % 4 == 0 && can_run(any)) return any;
+  Queue* needed = &wanted;
+  while (!can_run(*needed)) needed = needed->steps.front().after.queue.get();
+  return *needed;
+}
+
+void Executor::run_front(Queue& queue, Lock& lock) {
+  const Queue::Step step = std::move(queue.steps.front());
+  queue.steps.pop_front();
+  if (step.after.queue && !queue.error) queue.error = step.after.queue->error;
+  if (step.work && !queue.error) {
+    std::exception_ptr error;
+    running_ = true;
+    lock.unlock();
+    try {
+      omp_set_num_threads(threads_);
+      step.work();
+    } catch (...) {
+      error = std::current_exception();
+    }
+    lock.lock();
+    running_ = false;
+    queue.error = error;
+  }
+  ++queue.finished;
+  step_finished_.notify_all();
+}
+
+}  // namespace ladle::cpu

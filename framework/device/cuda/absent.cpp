@@ -1,0 +1,9 @@
+#include "framework/device/device.hpp"
+
+namespace ladle {
+
+GpuCensus find_gpus() { return {.why_none = "this Ladle was built without the CUDA Toolkit"}; }
+
+std::unique_ptr<Device> make_cuda_device(int /*ordinal*/) { fail("{}", find_gpus().why_none); }
+
+}  // namespace ladle

@@ -1,0 +1,183 @@
+#include "framework/core/fault.hpp"
+#include "framework/device/cuda/cuda.hpp"
+#include "framework/device/device.hpp"
+
+namespace ladle {
+namespace cuda {
+namespace {
+
+void select(int ordinal) { check(cudaSetDevice(ordinal), "being selected"); }
+
+struct CudaEvent : Event::State {
+  CudaEvent() { check(cudaEventCreateWithFlags(&handle, cudaEventDisableTiming), "making events"); }
+  CudaEvent(const CudaEvent&) = delete;
+  CudaEvent& operator=(const CudaEvent&) = delete;
+  ~CudaEvent() override { cudaEventDestroy(handle); }
+  void synchronize() override { check(cudaEventSynchronize(handle), "running queued work"); }
+
+  cudaEvent_t handle = nullptr;
+};
+
+class CudaStream : public Stream {
+ public:
+  CudaStream(int ordinal, Priority priority) : ordinal_(ordinal) {
+    select(ordinal_);
+    int lowest = 0;
+    int highest = 0;
+    check(cudaDeviceGetStreamPriorityRange(&lowest, &highest), "making a stream");
+    check(cudaStreamCreateWithPriority(&handle_, cudaStreamNonBlocking,
+                                       priority == Priority::high ? highest : lowest),
+          "making a stream");
+  }
+  CudaStream(const CudaStream&) = delete;
+  CudaStream& operator=(const CudaStream&) = delete;
+  ~CudaStream() override {
+    // An error here is sticky, so the next checked call reports it.
+    cudaStreamSynchronize(handle_);
+    cudaStreamDestroy(handle_);
+  }
+
+  cudaStream_t handle() const {
+    select(ordinal_);
+    return handle_;
+  }
+
+  Event record() override {
+    cudaStream_t stream = handle();
+    auto event = std::make_shared<CudaEvent>();
+    check(cudaEventRecord(event->handle, stream), "recording an event");
+    return Event(std::move(event));
+  }
+
+  void wait(const Event& event) override {
+    if (event.state() == nullptr) return;
+    check(cudaStreamWaitEvent(handle(), static_cast<CudaEvent*>(event.state())->handle),
+          "ordering its streams");
+  }
+
+  void synchronize() override { check(cudaStreamSynchronize(handle()), "running queued work"); }
+
+  void zero(DeviceBytes bytes) override {
+    if (bytes.empty()) return;
+    check(cudaMemsetAsync(bytes.data(), 0, bytes.size(), handle()), "clearing memory");
+  }
+
+ private:
+  void copy_lines(void* to, Space to_space, const void* from, Space from_space,
+                  const Pitch& pitch) override {
+    const cudaMemcpyKind kind = to_space == Space::host     ? cudaMemcpyDeviceToHost
+                                : from_space == Space::host ? cudaMemcpyHostToDevice
+                                                            : cudaMemcpyDeviceToDevice;
+    const bool dense = pitch.lines == 1 || (pitch.to_stride == pitch.line_bytes &&
+                                            pitch.from_stride == pitch.line_bytes);
+    check(dense ? cudaMemcpyAsync(to, from, pitch.lines * pitch.line_bytes, kind, handle())
+                : cudaMemcpy2DAsync(to, pitch.to_stride, from, pitch.from_stride, pitch.line_bytes,
+                                    pitch.lines, kind, handle()),
+          "copying");
+  }
+
+  int ordinal_;
+  cudaStream_t handle_ = nullptr;
+};
+
+DeviceInfo describe(int ordinal) {
+  cudaDeviceProp properties{};
+  int driver = 0;
+  check(cudaGetDeviceProperties(&properties, ordinal), "describing itself");
+  check(cudaDriverGetVersion(&driver), "describing itself");
+  std::string uuid;
+  for (const char byte : properties.uuid.bytes) {
+    uuid += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  }
+  return {.backend = Backend::cuda,
+          .name = properties.name,
+          .identity = uuid,
+          .versions = fmt::format("CUDA driver {}, runtime {}", driver, CUDART_VERSION),
+          .total_memory = static_cast<Bytes>(properties.totalGlobalMem),
+          .shared_memory = static_cast<Bytes>(properties.sharedMemPerBlockOptin),
+          .multiprocessors = properties.multiProcessorCount};
+}
+
+class CudaDevice : public Device {
+ public:
+  explicit CudaDevice(int ordinal) : ordinal_(ordinal), info_(describe(ordinal)) {
+    // Waiting threads give way to those that read and write.
+    check(cudaInitDevice(ordinal_, cudaDeviceScheduleYield, cudaInitDeviceFlagsAreValid),
+          "starting");
+    select(ordinal_);
+  }
+
+  const DeviceInfo& info() const override { return info_; }
+  bool shares_host_memory() const override { return false; }
+
+  Bytes free_memory() const override {
+    select(ordinal_);
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check(cudaMemGetInfo(&free, &total), "counting its free memory");
+    return static_cast<Bytes>(free);
+  }
+
+  Block<Space::device> allocate(Bytes bytes) override {
+    if (bytes == 0) return {};
+    select(ordinal_);
+    void* data = nullptr;
+    check(fault_strikes() ? cudaErrorMemoryAllocation : cudaMalloc(&data, bytes),
+          fmt::format("allocating {}", format_size(bytes)).c_str());
+    return {{static_cast<std::byte*>(data), bytes}, {data, cudaFree}};
+  }
+
+  Pin pin(HostBytes memory) override {
+    if (memory.empty()) return {};
+    select(ordinal_);
+    check(cudaHostRegister(memory.data(), memory.size(), cudaHostRegisterDefault),
+          "pinning host memory");
+    return {memory.data(), cudaHostUnregister};
+  }
+
+  std::unique_ptr<Stream> make_stream(Priority priority) override {
+    return std::make_unique<CudaStream>(ordinal_, priority);
+  }
+
+ private:
+  int ordinal_;
+  DeviceInfo info_;
+};
+
+}  // namespace
+
+void check(cudaError_t status, const char* doing) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // or the next job would meet this error too
+  const std::string what =
+      fmt::format("the GPU failed while {}: {}.", doing, cudaGetErrorString(status));
+  if (status == cudaErrorMemoryAllocation) {
+    throw Error(Error::Kind::out_of_memory, what + " Lower --device-memory.");
+  }
+  if (status == cudaErrorNoKernelImageForDevice) {
+    fail("{} Build for this GPU with -DCMAKE_CUDA_ARCHITECTURES=native.", what);
+  }
+  fail("{} Check it with nvidia-smi, or use --device cpu.", what);
+}
+
+cudaStream_t native(Stream& stream) { return dynamic_cast<CudaStream&>(stream).handle(); }
+
+}  // namespace cuda
+
+GpuCensus find_gpus() {
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaSuccess) return {.count = count};
+  cudaGetLastError();
+  if (status == cudaErrorInsufficientDriver) {
+    return {.why_none =
+                fmt::format("no NVIDIA driver for CUDA {} is loaded", CUDART_VERSION / 1000)};
+  }
+  return {.why_none = cudaGetErrorString(status)};
+}
+
+std::unique_ptr<Device> make_cuda_device(int ordinal) {
+  return std::make_unique<cuda::CudaDevice>(ordinal);
+}
+
+}  // namespace ladle

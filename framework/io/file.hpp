@@ -1,0 +1,49 @@
+#pragma once
+
+#include <filesystem>
+
+#include "framework/core/span.hpp"
+
+namespace ladle {
+
+using Path = std::filesystem::path;
+
+// An open file, read and written by offset from any number of threads.
+class File {
+ public:
+  enum class Mode { read, update, create };  // `create` keeps what an existing file holds
+
+  // Errors call the file `shown`, if that is given.
+  File(const Path& path, Mode mode, const Path& shown = {});
+  File(File&& other) noexcept;
+  File& operator=(File&& other) noexcept;
+  ~File();
+
+  int descriptor() const { return descriptor_; }
+  Bytes size() const;
+
+  void read(Bytes offset, HostBytes to) const;  // fails where the file ends early
+  void write(Bytes offset, ConstHostBytes from) const;
+
+  // Claims disk space now, where the file system can, so that a full disk shows before the work.
+  void reserve(Bytes size) const;
+  void truncate(Bytes size) const;
+
+  // Starts writing a range to the disk, so that a later sync() has little left to wait for.
+  void start_write_back(Bytes offset, Bytes size) const;
+  void sync() const;
+
+  // No one system call moves more. Tests shrink it.
+  static void set_call_limit(Bytes limit);
+
+ private:
+  [[noreturn]] void fail_to(const char* verb, int error) const;
+
+  int descriptor_ = -1;
+  Path shown_;
+};
+
+// Makes the folder's entries, such as a rename, survive a crash.
+void sync_folder(const Path& folder);
+
+}  // namespace ladle

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "framework/io/catalog.hpp"
+#include "framework/job.hpp"
+
+namespace ladle::sort {
+
+struct KeySpec {
+  std::string column;          // empty: the input's one column
+  std::optional<Index> index;  // of an (N, k) column
+  std::optional<bool> descending;
+};
+
+struct GroupsSpec {
+  std::vector<KeySpec> by;  // a prefix of the sort's keys; empty: all of them
+  std::vector<std::string> sum;
+  std::vector<std::string> min;
+  std::vector<std::string> max;
+};
+
+// A `sort` job, as its job file gives it.
+struct Spec {
+  std::vector<Source> input;
+  std::vector<KeySpec> by;
+  bool descending = false;  // for keys that name no order
+  std::optional<std::vector<std::string>> columns;
+  std::vector<std::string> copy;  // paths, with a leading slash
+  std::vector<Attribute> attributes;
+  std::optional<Source> segments;
+  std::optional<Index> limit;
+  bool permutation = false;
+  std::optional<GroupsSpec> groups;
+  bool gzip = false;
+  OutputName output;
+};
+
+// Reads the inputs' metadata, and fails where it does not suit the job.
+std::unique_ptr<Job> make_job(const Spec& spec, const Catalog& catalog);
+
+// Adds the memory models transform, copy, reduce, reduce_by_key, gather and sort, and the "sort."
+// rates and tuning. It takes no more than `device_budget` of the device's memory.
+void calibrate(Device& device, ThreadPool& threads, Effort effort, Bytes device_budget,
+               Profile& profile);
+
+// The most 8-byte keys that are sorted in one thread block's shared memory.
+Index largest_in_shared_memory(Device& device, const Profile& profile);
+
+}  // namespace ladle::sort

@@ -1,0 +1,29 @@
+#include "tests/support/run_job.hpp"
+
+#include "tests/support/environment.hpp"
+
+namespace ladle::test {
+
+JobRun run_job(const Job& job, const OutputName& output, const Footprint& budget,
+               const Profile& profile) {
+  const auto strategies =
+      job.strategies({world().size(), threads().size(), budget, profile, device()});
+  const Strategy* chosen = choose_strategy(strategies, budget);
+  if (chosen == nullptr) fail("no strategy fits the test's budget");
+
+  JobRun run{*chosen};
+  JobLog log;
+  Scratch scratch(output.file.parent_path(), output.file, world().rank(), "test");
+  world().together([&] {
+    Output file(world(), output, log);
+    Engine{world(), device(), threads()}.run(*chosen, scratch, file, log, run.peak);
+    file.publish({.group = output.group, .fingerprint = "test", .report = "{}"});
+  });
+  scratch.remove(world().size());
+  world().barrier();
+  EXPECT_TRUE(run.peak.fits(chosen->memory));
+  run.record = log.record();
+  return run;
+}
+
+}  // namespace ladle::test
