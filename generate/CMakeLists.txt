@@ -1,0 +1,2 @@
+ladle_library(ladle_generate)
+target_link_libraries(ladle_generate PUBLIC ladle_framework)
