@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "framework/io/file.hpp"
+
+namespace ladle::scheduler {
+
+enum class DeviceChoice { automatic, cuda, cpu };
+
+// What a command is asked to do: its flags, and then its job files' `resources`.
+struct Options {
+  std::vector<Path> job_files;
+
+  std::optional<DeviceChoice> device;
+  std::optional<Bytes> device_memory;  // for each rank, as are the next two
+  std::optional<Bytes> host_memory;
+  std::optional<Bytes> scratch_limit;
+  std::optional<Path> scratch;
+  std::optional<Path> profile;
+  std::optional<Path> report;
+  std::optional<Path> trace;
+  bool force = false;
+  bool overwrite = false;
+  bool quiet = false;
+
+  bool json = false;         // for plan and calibrate
+  std::optional<int> ranks;  // of a cluster that is not there, for plan
+
+  int terminal_columns = 0;      // of the error stream; 0 if it is no terminal
+  double progress_seconds = 10;  // before the first plain line of a job's progress
+};
+
+}  // namespace ladle::scheduler
