@@ -5,6 +5,7 @@ project(ladle VERSION 1.0.0 LANGUAGES C CXX
 option(LADLE_TESTS "Build the tests" ON)
 option(LADLE_BENCHMARKS "Build the benchmarks" ON)
 option(LADLE_WERROR "Treat warnings as errors" OFF)
+option(LADLE_SANITIZE "Build with AddressSanitizer and UBSan; needs LADLE_CUDA off" OFF)
 
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)

@@ -19,11 +19,13 @@ function(ladle_tests name)
   add_test(NAME ${name} COMMAND ${name}_tests)
   add_test(NAME ${name}.gpu COMMAND ${name}_tests --gpu)
   set_tests_properties(${name} ${name}.gpu PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
+  set_tests_properties(${name} PROPERTIES LABELS alone)
   foreach(ranks RANGE 2 4)
     add_test(NAME ${name}.ranks_${ranks}
              COMMAND ${PROJECT_SOURCE_DIR}/scripts/launch ${ranks} $<TARGET_FILE:${name}_tests>
                      --gtest_filter=*OnRanks.*)
-    set_tests_properties(${name}.ranks_${ranks} PROPERTIES PROCESSORS 2 TIMEOUT 900)
+    set_tests_properties(${name}.ranks_${ranks} PROPERTIES
+                         LABELS ranks_${ranks} PROCESSORS 2 TIMEOUT 900)
   endforeach()
 endfunction()
 
