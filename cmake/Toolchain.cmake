@@ -31,6 +31,8 @@ target_include_directories(ladle_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(ladle_options INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>"
   "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--extended-lambda;-Xcompiler=-Wall>")
+# fmt 9 turns constexpr off under nvcc, and then does not compile as C++20.
+target_compile_definitions(ladle_options INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:FMT_USE_CONSTEXPR=1>)
 if(LADLE_WERROR)
   target_compile_options(ladle_options INTERFACE
     $<$<COMPILE_LANGUAGE:CXX>:-Werror> $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>)
