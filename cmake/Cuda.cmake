@@ -32,6 +32,11 @@ endif()
 
 set(CMAKE_CUDA_STANDARD 20)
 enable_language(CUDA)
+if(NOT CMAKE_CUDA20_STANDARD_COMPILE_OPTION)  # CMake 3.25.1, as in Debian 12, does not know it
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+  list(APPEND CMAKE_CUDA_COMPILE_FEATURES cuda_std_20)
+endif()
 set(CMAKE_CUDA_FLAGS_RELEASE "-O2")
 find_package(CUDAToolkit REQUIRED)
 message(STATUS "Building for CUDA architectures ${CMAKE_CUDA_ARCHITECTURES}")
