@@ -1,8 +1,8 @@
 #include "generate/generate.hpp"
 
 #include <algorithm>
-#include <atomic>
 
+#include "framework/core/lanes.hpp"
 #include "framework/core/stop.hpp"
 #include "generate/values.hpp"
 
@@ -59,16 +59,13 @@ class GenerateJob : public Job {
       const Bytes size = regions[i].size();
       const Range mine =
           even_share(ceil_div(size, pieces.size), context.comm.size(), context.comm.rank());
-      std::atomic<Index> next = mine.begin;
-      context.threads.for_each(pieces.threads, [&](Index thread) {
-        for (Index piece = next++; piece < mine.end; piece = next++) {
-          stop_if_requested();
-          const Range range = chunk_of(size, pieces.size, piece);
-          const HostBytes buffer = buffers.subspan(thread * pieces.size, range.size());
-          values_[i](range.begin / datasets_[i].type.size, buffer);
-          regions[i].write(range.begin, buffer);
-          context.log.advance(static_cast<double>(range.size()));
-        }
+      for_each_in_lanes(context.threads, pieces.threads, mine, [&](Index thread, Index piece) {
+        stop_if_requested();
+        const Range range = chunk_of(size, pieces.size, piece);
+        const HostBytes buffer = buffers.subspan(thread * pieces.size, range.size());
+        values_[i](range.begin / datasets_[i].type.size, buffer);
+        regions[i].write(range.begin, buffer);
+        context.log.advance(static_cast<double>(range.size()));
       });
     }
     const auto phase = context.log.phase("sync");

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "solvers/solve.hpp"
+
+namespace ladle::solvers {
+
+// The job for an `a` of shape (batch, n, n). `b` may be null. Fails where they do not suit `spec`.
+std::unique_ptr<Job> make_batch_job(const Spec& spec, ArrayPtr a, ArrayPtr b);
+
+}  // namespace ladle::solvers

@@ -1,0 +1,163 @@
+#include <algorithm>
+#include <bit>
+
+#include "framework/device/cuda/cuda.hpp"
+#include "solvers/batch/kernels.hpp"
+#include "solvers/batch/system.hpp"
+
+namespace ladle::solvers::batch {
+namespace {
+
+constexpr int warp = 32;
+constexpr int shared_block = 64;  // threads in a block that several teams share
+constexpr int largest_team = 512;
+constexpr Bytes reduction_bytes = largest_team / warp * size_of<double>;
+
+// `width` neighbouring threads, a power of two: part of a warp, or else the whole block.
+class Threads {
+ public:
+  __device__ explicit Threads(int width)
+      : width_(width),
+        lane_(threadIdx.x & (width - 1)),
+        mask_(width >= warp ? ~0U : ((1U << width) - 1) << (threadIdx.x % warp - lane_)) {}
+
+  template <class Body>
+  __device__ void each(int begin, int end, Body body) const {
+    sync();
+#pragma unroll 1
+    for (int i = begin + lane_; i < end; i += width_) body(i);
+    sync();
+  }
+
+  // A warp runs down a column, and a block's warps take different columns.
+  template <class Body>
+  __device__ void each(Interval rows, Interval columns, Body body) const {
+    const int warps = (width_ + warp - 1) / warp;
+    sync();
+#pragma unroll 1
+    for (int i = rows.begin + lane_ % warp; i < rows.end; i += min(width_, warp)) {
+#pragma unroll 2
+      for (int j = columns.begin + lane_ / warp; j < columns.end; j += warps) body(i, j);
+    }
+    sync();
+  }
+
+  template <class Term>
+  __device__ double sum(int begin, int end, Term term) const {
+    return reduce(begin, end, term, 0, [](double a, double b) { return a + b; });
+  }
+
+  template <class Term>
+  __device__ double max(int begin, int end, Term term) const {
+    return reduce(begin, end, term, -infinity, [](double a, double b) { return fmax(a, b); });
+  }
+
+ private:
+  __device__ void sync() const { width_ > warp ? __syncthreads() : __syncwarp(mask_); }
+
+  // Every thread gets the same bits, since `join` commutes.
+  template <class Term, class Join>
+  __device__ double reduce(int begin, int end, Term term, double value, Join join) const {
+#pragma unroll 1
+    for (int i = begin + lane_; i < end; i += width_) value = join(value, term(i));
+#pragma unroll 1
+    for (int step = min(width_, warp) / 2; step > 0; step /= 2) {
+      value = join(value, __shfl_xor_sync(mask_, value, step));
+    }
+    if (width_ <= warp) return value;
+
+    double* const of_warps = reduction_memory();
+    if (lane_ % warp == 0) of_warps[lane_ / warp] = value;
+    __syncthreads();
+    value = of_warps[0];
+#pragma unroll 1
+    for (int other = 1; other < width_ / warp; ++other) value = join(value, of_warps[other]);
+    __syncthreads();
+    return value;
+  }
+
+  __device__ static double* reduction_memory() {
+    __shared__ double memory[reduction_bytes / size_of<double>];
+    return memory;
+  }
+
+  int width_;
+  int lane_;
+  unsigned mask_;
+};
+
+// Teams work in `temporary`, or in shared memory if that is null.
+template <class N>
+__global__ void __launch_bounds__(largest_team)
+    solve_systems(const __grid_constant__ Problem problem, const __grid_constant__ Systems systems,
+                  int width, std::byte* temporary) {
+  extern __shared__ double2 shared[];
+  const int teams = blockDim.x / width;
+  const int in_block = threadIdx.x / width;
+  const Index first = Index{blockIdx.x} * teams + in_block;
+  const Bytes bytes = Work<N>::bytes(problem.n);
+  const Work<N> work(temporary != nullptr ? temporary + first * bytes
+                                          : reinterpret_cast<std::byte*>(shared) + in_block * bytes,
+                     problem.n);
+  const Threads team(width);
+  for (Index index = first; index < systems.count; index += Index{gridDim.x} * teams) {
+    System<Threads, N>(team, work, problem, systems, index).solve();
+  }
+}
+
+// A thread for each row up to a warp, and beyond that for every 16 or so entries.
+int team_width(int n) {
+  const Index threads = n <= warp ? n : std::min<Index>(Index{n} * n / 16, largest_team);
+  return static_cast<int>(std::bit_ceil(static_cast<unsigned>(threads)));
+}
+
+class CudaKernels : public Kernels {
+ public:
+  CudaKernels(const DeviceInfo& device, const Problem& problem)
+      : problem_(problem),
+        width_(team_width(problem.n)),
+        teams_(std::max(1, shared_block / width_)),
+        work_bytes_(work_bytes(problem.type, problem.n)),
+        shared_limit_(device.shared_memory - reduction_bytes),
+        in_shared_(teams_ * work_bytes_ <= shared_limit_),
+        most_blocks_(Index{device.multiprocessors} * (in_shared_ ? 256 : 1)) {
+    if (!in_shared_) teams_ = 1;
+  }
+
+  Bytes temporary_bytes(Index count) const override {
+    return in_shared_ ? 0 : checked_multiply(blocks(count), work_bytes_);
+  }
+
+  void solve(const Systems& systems, DeviceBytes temporary, Stream& stream) const override {
+    LADLE_ASSERT(temporary.size() >= temporary_bytes(systems.count));
+    if (systems.count == 0) return;
+    const cudaStream_t queue = cuda::native(stream);
+    const auto kernel =
+        dispatch(problem_.type, [](auto zero) { return &solve_systems<Number<decltype(zero)>>; });
+    cuda::check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                     checked_int(shared_limit_)),
+                "reserving shared memory");
+    kernel<<<blocks(systems.count), teams_ * width_, in_shared_ ? teams_ * work_bytes_ : 0,
+             queue>>>(problem_, systems, width_, in_shared_ ? nullptr : temporary.data());
+    cuda::check_launch("solving a batch");
+  }
+
+ private:
+  Index blocks(Index count) const { return std::min(ceil_div(count, teams_), most_blocks_); }
+
+  Problem problem_;
+  int width_;
+  int teams_;  // in a block
+  Bytes work_bytes_;
+  Bytes shared_limit_;
+  bool in_shared_;
+  Index most_blocks_;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernels> make_cuda_kernels(const DeviceInfo& device, const Problem& problem) {
+  return std::make_unique<CudaKernels>(device, problem);
+}
+
+}  // namespace ladle::solvers::batch

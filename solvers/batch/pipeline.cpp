@@ -1,0 +1,140 @@
+#include "solvers/batch/pipeline.hpp"
+
+#include "framework/core/lanes.hpp"
+#include "solvers/batch/tally.hpp"
+
+namespace ladle::solvers::batch {
+namespace {
+
+// Reads the array's elements from number `first` on, in C order, wherever rows begin and end.
+template <Scalar T>
+void read_elements(const Array& array, Index first, HostSpan<T> to, ReadContext& context) {
+  const Index width = array.columns();
+  while (!to.empty()) {
+    const Index row = first / width;
+    const Index column = first % width;
+    const Box box = column == 0 && to.size() >= width
+                        ? Box{{row, row + to.size() / width}, {0, width}}
+                        : Box{{row, row + 1}, {column, std::min(width, column + to.size())}};
+    read_as(array, box, Layout::row_major, to.first(box.size()), context);
+    first += box.size();
+    to = to.from(box.size());
+  }
+}
+
+class Pipeline {
+ public:
+  Pipeline(const Request& request, const Plan& plan, JobContext& context)
+      : request_(request),
+        plan_(plan),
+        context_(context),
+        kernels_(make_kernels(context.device.info(), request.problem)),
+        buffers_(context.memory, request, *kernels_, plan),
+        regions_(context.output.create(request.datasets())),
+        reading_(buffers_.decode, context.log),
+        tally_(request.problem),
+        staging_(context.device, context.threads, buffers_.ring, plan.ring) {
+    for (Index lane = 0; lane < plan.lanes; ++lane) {
+      streams_.push_back(context.device.make_stream());
+    }
+  }
+
+  void run() {
+    const Range mine = even_share(request_.count(), context_.comm.size(), context_.comm.rank());
+    const auto bytes = static_cast<double>(request_.a_bytes() + request_.b_bytes());
+    context_.log.begin_stage("solve", bytes * mine.size(), "B");
+    const Range chunks{0, ceil_div(mine.size(), plan_.chunk)};
+    for_each_in_lanes(context_.threads, plan_.lanes, chunks, [&](Index lane, Index chunk) {
+      const Range part = chunk_of(mine.size(), plan_.chunk, chunk);
+      const Range systems{mine.begin + part.begin, mine.begin + part.end};
+      read(buffers_.lanes[lane], systems);
+      solve(buffers_.lanes[lane], systems, *streams_[lane]);
+      write(buffers_.lanes[lane], systems);
+      context_.log.advance(bytes * systems.size());
+    });
+    tally_.report(request_.count(), context_.comm, context_.log);
+    const auto phase = context_.log.phase("sync");
+    context_.output.finish();
+  }
+
+ private:
+  void read(const LaneBuffers& lane, Range systems) {
+    const auto phase = context_.log.phase("read");
+    upload(*request_.a, systems, lane.a);
+    if (request_.b) upload(*request_.b, systems, lane.b);
+  }
+
+  void upload(const Array& array, Range systems, DeviceBytes to) {
+    dispatch(request_.problem.type, [&]<Scalar T>(T) {
+      const Index first = systems.begin * array.columns();
+      staging_.upload(to.first(systems.size() * array.columns() * size_of<T>), size_of<T>,
+                      [&](Bytes offset, HostBytes piece) {
+                        read_elements(array, first + offset / size_of<T>, piece.as<T>(), reading_);
+                      });
+    });
+  }
+
+  void solve(const LaneBuffers& lane, Range systems, Stream& stream) {
+    const auto phase = context_.log.phase("solve");
+    kernels_->solve(lane.systems(request_, systems.size()), lane.temporary, stream);
+    stream.synchronize();
+  }
+
+  void write(const LaneBuffers& lane, Range systems) {
+    const auto phase = context_.log.phase("write");
+    for (std::size_t i = 0; i < request_.products.size(); ++i) {
+      const Product& product = request_.products[i];
+      const Bytes start = systems.begin * product.bytes;
+      staging_.download(lane.products[i].first(systems.size() * product.bytes), size_of<double>,
+                        [&](Bytes offset, ConstHostBytes piece) {
+                          tally_.add(product.kind, start + offset, piece);
+                          if (product.dataset) regions_[i].write(start + offset, piece);
+                        });
+    }
+  }
+
+  const Request& request_;
+  const Plan& plan_;
+  JobContext& context_;
+  std::unique_ptr<Kernels> kernels_;
+  Buffers buffers_;
+  std::vector<Region> regions_;  // those products that have a dataset come first
+  ReadContext reading_;
+  Tally tally_;
+  Staging staging_;
+  std::vector<std::unique_ptr<Stream>> streams_;
+};
+
+}  // namespace
+
+LaneBuffers::LaneBuffers(Workspace& memory, const Request& request, const Kernels& kernels,
+                         Index chunk)
+    : a(memory.device.take(checked_multiply(chunk, request.a_bytes()))),
+      b(memory.device.take(checked_multiply(chunk, request.b_bytes()))),
+      temporary(memory.device.take(kernels.temporary_bytes(chunk))) {
+  for (const Product& product : request.products) {
+    products.push_back(memory.device.take(checked_multiply(chunk, product.bytes)));
+  }
+}
+
+Systems LaneBuffers::systems(const Request& request, Index count) const {
+  Systems systems{count, a.data(), b.data()};
+  for (std::size_t i = 0; i < products.size(); ++i) {
+    systems.results[static_cast<int>(request.products[i].kind)] = products[i].data();
+  }
+  return systems;
+}
+
+Buffers::Buffers(Workspace& memory, const Request& request, const Kernels& kernels,
+                 const Plan& plan)
+    : ring(memory.host.take(plan.ring.bytes())), decode(memory.host.take(plan.decode)) {
+  for (Index lane = 0; lane < plan.lanes; ++lane) {
+    lanes.emplace_back(memory, request, kernels, plan.chunk);
+  }
+}
+
+void run(const Request& request, const Plan& plan, JobContext& context) {
+  Pipeline(request, plan, context).run();
+}
+
+}  // namespace ladle::solvers::batch

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "framework/device/staging.hpp"
+#include "framework/job.hpp"
+#include "solvers/batch/kernels.hpp"
+#include "solvers/batch/request.hpp"
+
+namespace ladle::solvers::batch {
+
+// A rank takes its share of the systems a chunk at a time, in each of a few lanes. A lane reads,
+// solves and writes in turn, so that with three of them all three go on at once.
+struct Plan {
+  Index chunk = 1;  // systems
+  Index lanes = 1;
+  RingShape ring;
+  Bytes decode = 0;
+};
+
+// A lane's device memory.
+struct LaneBuffers {
+  LaneBuffers(Workspace& memory, const Request& request, const Kernels& kernels, Index chunk);
+
+  Systems systems(const Request& request, Index count) const;
+
+  DeviceBytes a;
+  DeviceBytes b;
+  DeviceBytes temporary;
+  std::vector<DeviceBytes> products;
+};
+
+struct Buffers {
+  Buffers(Workspace& memory, const Request& request, const Kernels& kernels, const Plan& plan);
+
+  HostBytes ring;
+  HostBytes decode;
+  std::vector<LaneBuffers> lanes;
+};
+
+// Collective.
+void run(const Request& request, const Plan& plan, JobContext& context);
+
+}  // namespace ladle::solvers::batch

@@ -1,0 +1,125 @@
+#include "solvers/batch/request.hpp"
+
+namespace ladle::solvers::batch {
+namespace {
+
+bool holds_complex(const ArrayPtr& array) {
+  return array && array->type().kind == ElementType::Kind::complex;
+}
+
+void check_arrays(const ArrayPtr& a, const ArrayPtr& b) {
+  for (const ArrayPtr& array : {a, b}) {
+    if (array && !array->type().is_number()) {
+      fail("{} holds {}, not numbers.", array->info().where, array->type().name());
+    }
+  }
+  const Shape& shape = a->shape();
+  if (shape.size() != 3 || shape[1] != shape[2] || shape[1] == 0) {
+    fail(
+        "{} has the shape {}, but a batch is (batch, n, n), with n at least 1. Solve a rectangular "
+        "system on its own, with `select`.",
+        a->info().where, format_shape(shape));
+  }
+  if (!b) return;
+  const Shape& sides = b->shape();
+  if (sides.size() < 2 || sides.size() > 3 || sides[0] != shape[0] || sides[1] != shape[1]) {
+    fail("{0} has the shape {1}, but for a batch of shape {2} `b` is ({3}, {4}) or ({3}, {4}, k).",
+         b->info().where, format_shape(sides), format_shape(shape), shape[0], shape[1]);
+  }
+}
+
+void check_keys(const Spec& spec, const ArrayPtr& a, const ArrayPtr& b) {
+  if (spec.want.factors || spec.factors) {
+    fail("a batch cannot save or reuse factors. Use `want: [inverse]`, or `select` one system.");
+  }
+  if (spec.block_size) fail("a batch's systems are not cut into panels. Remove `block_size`.");
+  if (spec.want.quadratic_form && !b) fail("`quadratic_form` needs `b`.");
+  if (spec.symmetry && !spec.triangle) fail("`symmetry` needs `triangle`.");
+  if (!spec.triangle || !holds_complex(a)) return;
+  if (!spec.symmetry) {
+    fail("{} is complex, so `triangle` needs `symmetry: symmetric` or `symmetry: hermitian`.",
+         a->info().where);
+  }
+  if (spec.symmetry == Symmetry::symmetric && spec.method == Method::cholesky) {
+    fail("Cholesky needs Hermitian matrices, and these are complex symmetric. Use `method: lu`.");
+  }
+}
+
+Factorization first_factorization(Method method, bool hermitian) {
+  if (method == Method::qr) return Factorization::qr;
+  const bool definite = method == Method::cholesky || (method == Method::automatic && hermitian);
+  return definite ? Factorization::cholesky : Factorization::lu;
+}
+
+Problem problem_of(const Spec& spec, const ArrayPtr& a, const ArrayPtr& b) {
+  const bool hermitian =
+      spec.triangle && (!holds_complex(a) || spec.symmetry == Symmetry::hermitian);
+  const Stored half = spec.triangle == Triangle::lower ? Stored::lower : Stored::upper;
+  return {.type = {.complex = holds_complex(a) || holds_complex(b),
+                   .single = spec.precision == Precision::single_precision},
+          .n = checked_int(a->shape()[1]),
+          .sides = b ? b->columns() / a->shape()[1] : 0,
+          .factorization = first_factorization(spec.method, hermitian),
+          .fall_back = spec.method == Method::automatic,
+          .stored = spec.triangle ? half : Stored::whole,
+          .hermitian = hermitian,
+          .real_sign = !holds_complex(a),
+          .shift = spec.shift.value_or(0)};
+}
+
+ElementType element_type(ScalarType type) {
+  return dispatch(type, []<Scalar T>(T) { return element_type_of<T>(); });
+}
+
+}  // namespace
+
+Request::Request(const Spec& spec, ArrayPtr matrices, ArrayPtr sides)
+    : a(std::move(matrices)), b(std::move(sides)) {
+  check_arrays(a, b);
+  check_keys(spec, a, b);
+  problem = problem_of(spec, a, b);
+  const Index n = problem.n;
+  columns = problem.sides + (spec.want.inverse || spec.want.inverse_diagonal ? n : 0);
+
+  const auto add = [&](Result kind, const char* name, const ElementType& type, Shape shape) {
+    const Bytes bytes = checked_multiply(element_count(shape), type.size);
+    shape.insert(shape.begin(), count());
+    products.push_back({kind, bytes, DatasetSpec{spec.output.path_of(name), type, shape}});
+  };
+  const ElementType scalar = element_type(problem.type);
+  const ElementType measure = element_type_of<double>();
+  if (b) {
+    const Shape each_side(b->shape().begin() + 2, b->shape().end());
+    add(Result::x, "x", scalar, Shape(b->shape().begin() + 1, b->shape().end()));
+    add(Result::backward_error, "backward_error", measure, each_side);
+    if (spec.want.quadratic_form) add(Result::quadratic_form, "quadratic_form", scalar, each_side);
+  }
+  if (spec.want.inverse) add(Result::inverse, "inverse", scalar, {n, n});
+  if (spec.want.inverse_diagonal) add(Result::inverse_diagonal, "inverse_diagonal", scalar, {n});
+  add(Result::rcond, "rcond", measure, {});
+  add(Result::logdet, "logdet", measure, {});
+  add(Result::sign, "sign", element_type({!problem.real_sign, problem.type.single}), {});
+  add(Result::info, "info", element_type_of<Info>(), {});
+  products.push_back({Result::fell_back, size_of<bool>, std::nullopt});
+}
+
+Bytes Request::product_bytes() const {
+  Bytes bytes = 0;
+  for (const Product& product : products) bytes = checked_add(bytes, product.bytes);
+  return bytes;
+}
+
+std::vector<DatasetSpec> Request::datasets() const {
+  std::vector<DatasetSpec> datasets;
+  for (const Product& product : products) {
+    if (product.dataset) datasets.push_back(*product.dataset);
+  }
+  return datasets;
+}
+
+const char* name_of(Factorization factorization) {
+  if (factorization == Factorization::cholesky) return "cholesky";
+  return factorization == Factorization::lu ? "lu" : "qr";
+}
+
+}  // namespace ladle::solvers::batch
