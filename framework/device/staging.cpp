@@ -12,6 +12,13 @@ constexpr Bytes page = 4 * KiB;
 constexpr Bytes largest_slot = 2 * MiB;      // stays in cache between the read and the copy
 constexpr Bytes smallest_piece = 128 * KiB;  // below this, waking a thread costs more than it gains
 
+// What a stream would copy, where host threads can do it without waiting for one.
+void copy_lines(std::byte* to, const std::byte* from, const Pitch& pitch) {
+  for (Index line = 0; line < pitch.lines; ++line) {
+    std::memcpy(to + line * pitch.to_stride, from + line * pitch.from_stride, pitch.line_bytes);
+  }
+}
+
 }  // namespace
 
 RingShape RingShape::within(Bytes allowance, Bytes transfer, int threads, Bytes granule) {
@@ -102,11 +109,46 @@ void Staging::download(HostBytes to, ConstDeviceBytes from) {
   });
 }
 
+void Staging::upload_tiles(Index count, const Tiling& tiling, const Fill& fill) {
+  threads_.for_each(count, shape_.slots, [&](Index index) {
+    stop_if_requested();
+    const Tile tile = tiling(index);
+    const Pitch pitch{tile.line_bytes, tile.lines, tile.stride, tile.line_bytes};
+    Lease slot(*this);
+    const HostBytes memory = slot.memory(tile.bytes());
+    fill(index, memory);
+    if (device_.shares_host_memory()) return copy_lines(tile.span.data(), memory.data(), pitch);
+    to_device_->copy(tile.span, memory, pitch);
+    slot.busy_until(to_device_->record());
+  });
+  to_device_->record().synchronize();
+}
+
+void Staging::download_tiles(Index count, const Tiling& tiling, const Drain& drain) {
+  threads_.for_each(count, shape_.slots, [&](Index index) {
+    stop_if_requested();
+    const Tile tile = tiling(index);
+    const Pitch pitch{tile.line_bytes, tile.lines, tile.line_bytes, tile.stride};
+    Lease slot(*this);
+    if (device_.shares_host_memory()) {
+      copy_lines(slot.memory(tile.bytes()).data(), tile.span.data(), pitch);
+    } else {
+      to_host_->copy(slot.memory(tile.bytes()), tile.span, pitch);
+      slot.busy_until(to_host_->record());
+    }
+    drain(index, slot.memory(tile.bytes()));
+  });
+}
+
+Bytes Staging::piece_bytes(Bytes size) const {
+  const Bytes share = round_up(std::max(ceil_div(size, threads_.size()), smallest_piece), page);
+  return std::min(share, shape_.slot_bytes);
+}
+
 void Staging::for_each_piece(Bytes size, Bytes granule, const std::function<void(Range)>& move) {
   if (size == 0) return;
   LADLE_ASSERT(granule <= shape_.slot_bytes);
-  const Bytes share = round_up(std::max(ceil_div(size, threads_.size()), smallest_piece), page);
-  const Bytes step = std::max(granule, round_down(std::min(share, shape_.slot_bytes), granule));
+  const Bytes step = std::max(granule, round_down(piece_bytes(size), granule));
   threads_.for_each(ceil_div(size, step), shape_.slots, [&](Index piece) {
     stop_if_requested();
     move(chunk_of(size, step, piece));

@@ -22,6 +22,16 @@ struct RingShape {
   static RingShape within(Bytes allowance, Bytes transfer, int threads, Bytes granule = 1);
 };
 
+// Lines of device memory, one every `stride` bytes of `span`. In the ring they lie densely.
+struct Tile {
+  DeviceBytes span;
+  Bytes line_bytes = 0;
+  Index lines = 1;
+  Bytes stride = 0;
+
+  Bytes bytes() const { return line_bytes * lines; }
+};
+
 // Moves data between the device and anything that host threads can read or write, through a small
 // pinned ring: pinning is slow, and copies from pageable memory are slower.
 // Its calls block until the data has arrived, and several threads may call at once. Device work on
@@ -40,6 +50,15 @@ class Staging {
 
   void upload(DeviceBytes to, ConstHostBytes from);
   void download(HostBytes to, ConstDeviceBytes from);
+
+  // For strided memory, which the caller cuts into `count` tiles of at most piece_bytes().
+  // `fill` and `drain` get a tile's number in place of an offset.
+  using Tiling = std::function<Tile(Index)>;
+  void upload_tiles(Index count, const Tiling& tiling, const Fill& fill);
+  void download_tiles(Index count, const Tiling& tiling, const Drain& drain);
+
+  // The size of piece that suits a transfer of `size` bytes.
+  Bytes piece_bytes(Bytes size) const;
 
   template <class T>
   T download_value(DeviceSpan<T> from) {
