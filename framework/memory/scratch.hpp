@@ -21,6 +21,8 @@ class Scratch {
   // `fingerprint` stands for the job's settings and inputs; `output` names the files.
   Scratch(const Path& folder, const Path& output, int rank, std::string fingerprint);
 
+  const Path& folder() const { return folder_; }  // the job's own, which all its ranks share
+
   // Claims the file's space. A job calls it once, for all that its plan spills.
   const File& reserve(Bytes bytes);
   Bytes peak() const { return peak_; }
