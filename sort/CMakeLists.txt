@@ -1,0 +1,2 @@
+ladle_library(ladle_sort)
+target_link_libraries(ladle_sort PUBLIC ladle_framework PRIVATE vqsort highway)

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "sort/workshop.hpp"
+
+namespace ladle::sort {
+
+// The unsorted table: its files' columns joined, and the columns that a sort makes up.
+class Input {
+ public:
+  explicit Input(Workshop& shop);
+
+  // Collective. Fails unless the segments' offsets rise from 0 to the number of rows.
+  void check_segments();
+
+  void load(int column, Range rows, DeviceBytes to);
+
+ private:
+  void read_data(const Column& column, Range rows, HostBytes to);
+  void number_segments(Range rows, Bytes width, HostBytes to);
+  void read_offsets(Index first, HostSpan<Index> to);
+
+  Workshop& shop_;
+  const Task& task_;
+  ReadContext reads_;
+};
+
+}  // namespace ladle::sort

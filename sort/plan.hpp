@@ -1,0 +1,53 @@
+#pragma once
+
+#include "framework/memory/store.hpp"
+#include "sort/kernels.hpp"
+#include "sort/task.hpp"
+
+namespace ladle::sort {
+
+// All the sizes of one way to sort. They are the same on every rank.
+struct Plan {
+  enum class Kind {
+    one_chunk,  // the whole table is sorted at once, and nothing is stored
+    runs,       // chunks are sorted into runs, and the runs merged
+    top,        // each chunk is sorted with the best `limit` rows so far, and only those are stored
+  };
+
+  Kind kind = Kind::one_chunk;
+  int ranks = 1;
+  Index share = 0;       // the most rows that a rank reads
+  Index chunk_rows = 0;  // in a first run, and in a window of a merge
+
+  // Before the ranks merge with each other, each may merge its own runs, `fan_in` at a time.
+  int local_passes = 0;
+  Index fan_in = 1;
+
+  Index stored_rows = 0;  // in each half of the store; only local passes need a second half
+  StoreShape store;
+
+  Tuning tuning;
+  Bytes workspace_bytes = 0;
+  RingShape ring;
+  Bytes decode_bytes = 0;
+  Bytes lane_bytes = 0;   // to and from each other rank in one round of an exchange
+  Bytes relay_bytes = 0;  // to the root in one round, for what only it can write
+  Bytes file_chunk_bytes = 0;
+  int deflate_threads = 1;
+
+  // The length of the runs after `passes` local passes.
+  Index run_rows(int passes) const;
+  Index runs(int passes) const { return ceil_div(stored_rows, run_rows(passes)); }
+
+  Chunking chunking_of(const DatasetSpec& dataset, bool gzip) const;
+  // All that decides where data lies in the store.
+  std::string signature() const;
+};
+
+// One plan for each tier that could serve, sized to the budgets or as small as it gets.
+std::vector<Plan> make_plans(const Task& task, const Resources& resources);
+
+Footprint footprint_of(const Task& task, const Plan& plan);
+double predict_seconds(const Task& task, const Plan& plan, const Profile& profile);
+
+}  // namespace ladle::sort

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+
+#include "sort/chunk_sorter.hpp"
+#include "sort/groups.hpp"
+
+namespace ladle::sort {
+
+// The sorted table in the output file. All calls are collective.
+class Result {
+ public:
+  // Lays the file out.
+  explicit Result(Workshop& shop);
+
+  // Makes `chunk` this rank's next window of the sorted table, from row `begin` on.
+  void attach(Chunk& chunk, Index begin);
+
+  // After the last write. Fails unless the rows that left the sort are those that entered it, and
+  // left in order. `resumed_digest` is that of the rows that entered in an earlier run.
+  void check(Word resumed_digest);
+  void finish();
+
+ private:
+  std::vector<std::optional<Region>> lay_out();
+  void write(int column, Range rows, ConstDeviceBytes sorted) const;
+  void inspect(int column, Index window_rows, Range kept, ConstDeviceBytes sorted);
+
+  Workshop& shop_;
+  const Task& task_;
+  Relay relay_;
+  std::vector<std::optional<Region>> regions_;  // for each column that ranks write in place
+  Seams seams_;
+  std::optional<Groups> groups_;
+  Index kept_rows_ = 0;
+};
+
+// On the root, before Result: what the output takes over from the input besides its rows.
+void copy_metadata(const Task& task, JobContext& context);
+
+}  // namespace ladle::sort

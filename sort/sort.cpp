@@ -1,0 +1,69 @@
+#include "sort/sort.hpp"
+
+#include "sort/passes.hpp"
+
+namespace ladle::sort {
+namespace {
+
+std::string name_of(const Plan& plan) {
+  if (plan.kind == Plan::Kind::one_chunk) return "one chunk";
+  const Tier tier = plan.store.tier();
+  return fmt::format("{} {}", plan.kind == Plan::Kind::top ? "top rows" : "runs",
+                     tier == Tier::device ? "on the device"
+                     : tier == Tier::host ? "in host memory"
+                                          : "on disk");
+}
+
+std::string detail_of(const Task& task, const Plan& plan) {
+  std::string detail = fmt::format("chunks of {} rows ({})", plan.chunk_rows,
+                                   format_size(plan.chunk_rows * task.row_bytes()));
+  if (plan.local_passes > 0) {
+    detail += fmt::format(", {} extra merge pass{} of {} runs at a time", plan.local_passes,
+                          plan.local_passes == 1 ? "" : "es", plan.fan_in);
+  }
+  return detail;
+}
+
+Index chunks_of(const Task& task, const Plan& plan) {
+  Index chunks = 0;
+  for (int rank = 0; rank < plan.ranks; ++rank) {
+    chunks += ceil_div(even_share(task.rows(), plan.ranks, rank).size(), plan.chunk_rows);
+  }
+  return chunks;
+}
+
+class SortJob : public Job {
+ public:
+  explicit SortJob(Task task) : task_(std::move(task)) {}
+
+  std::vector<Strategy> strategies(const Resources& resources) const override {
+    std::vector<Strategy> strategies;
+    for (const Plan& plan : make_plans(task_, resources)) {
+      strategies.push_back(
+          {.name = name_of(plan),
+           .tier = plan.store.tier(),
+           .chunks = chunks_of(task_, plan),
+           .memory = footprint_of(task_, plan),
+           .seconds = predict_seconds(task_, plan, resources.profile),
+           .detail = detail_of(task_, plan),
+           .run = [this, plan](JobContext& context) { run(task_, plan, context); }});
+    }
+    return strategies;
+  }
+
+  std::vector<DatasetSpec> outputs() const override { return task_.outputs(); }
+  std::vector<std::string> warnings() const override { return task_.table.warnings; }
+
+ private:
+  Task task_;
+};
+
+}  // namespace
+
+std::unique_ptr<Job> make_job(Task task) { return std::make_unique<SortJob>(std::move(task)); }
+
+std::unique_ptr<Job> make_job(const Spec& spec, const Catalog& catalog) {
+  return make_job(resolve(spec, catalog));
+}
+
+}  // namespace ladle::sort

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sort/sort.hpp"
+
+namespace ladle::sort {
+
+// What moves through a sort as one array of untyped rows.
+struct Column {
+  enum class Role {
+    data,
+    segment,      // each row's segment: a leading key that is not written
+    permutation,  // each row's number in the input
+  };
+
+  Role role = Role::data;
+  std::string name;
+  ElementType type;
+  Shape row_shape;
+  Bytes row_bytes = 0;
+  std::vector<ArrayPtr> parts;  // of a data column: one from each file that holds it
+  ObjectName origin;
+};
+
+// What a job file calls a column: a dataset, or one field of a dataset of records.
+struct Variable {
+  std::string name;
+  int column = 0;
+  Bytes offset = 0;  // in the column's row
+  ElementType type;
+  Shape row_shape;
+};
+
+// The columns of a sort's input that it needs, joined across the input's files.
+struct Table {
+  std::vector<Column> columns;  // all data
+  std::vector<Variable> variables;
+  std::vector<Index> part_starts{0};  // the first row of each part, and the total
+  std::vector<Path> files;
+  ObjectName group;  // whose attributes the output group keeps
+  std::vector<std::string> warnings;
+
+  Index rows() const { return part_starts.back(); }
+
+  // The variable that a key, or `sum`, `min` or `max`, names.
+  const Variable& variable(const std::string& name) const;
+};
+
+Table open_table(const Spec& spec, const Catalog& catalog);
+
+}  // namespace ladle::sort

@@ -1,0 +1,202 @@
+#include "sort/task.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <set>
+
+namespace ladle::sort {
+namespace {
+
+using Kind = ElementType::Kind;
+using Operation = Aggregate::Operation;
+
+Shape shape_of(Index rows, Shape row_shape) {
+  row_shape.insert(row_shape.begin(), rows);
+  return row_shape;
+}
+
+Column made_up(Column::Role role, const ElementType& type) {
+  return {.role = role, .type = type, .row_bytes = type.size};
+}
+
+// Where a key's value lies in its column's row.
+Bytes offset_of(const Variable& variable, const KeySpec& key) {
+  if (!variable.type.is_real() && variable.type.kind != Kind::string) {
+    fail("{} cannot be a key: it is {}. Keys are integers, floats, enums and strings.",
+         variable.name, variable.type.name());
+  }
+  const Index width = element_count(variable.row_shape);
+  if (!key.index && width != 1) {
+    fail("{0} has {1} values in each row. Pick one: `by: {{column: {0}, index: 0}}`.",
+         variable.name, width);
+  }
+  const Index index = key.index.value_or(0);
+  if (index < 0 || index >= width) {
+    fail("{} has no index {}: each row has {}, counted from 0.", variable.name, index, width);
+  }
+  return variable.offset + index * variable.type.size;
+}
+
+ArrayPtr open_segments(const Source& source, const Catalog& catalog) {
+  ArrayPtr offsets = catalog.array(source);
+  if (!offsets->type().is_integer() || offsets->shape().empty() || offsets->columns() != 1 ||
+      offsets->rows() == 0) {
+    fail("`segments` needs a list of integer row offsets, but {} is {} of shape {}.",
+         offsets->info().where, offsets->type().name(), format_shape(offsets->shape()));
+  }
+  return offsets;
+}
+
+class Resolver {
+ public:
+  explicit Resolver(Task& task)
+      : task_(task),
+        by_(task.spec.by.empty() ? std::vector<KeySpec>(1) : task.spec.by),
+        moving_(task.table.columns.size(), -1) {}
+
+  void resolve() {
+    add_keys();
+    task_.key_columns = task_.column_count();
+    for (int column = 0; column < std::ssize(moving_); ++column) {
+      if (task_.table.columns[column].row_bytes > 0) moving_index(column);
+    }
+    if (task_.spec.permutation) {
+      task_.columns.push_back(made_up(Column::Role::permutation, element_type_of<std::int64_t>()));
+    }
+    if (task_.spec.groups) add_groups(*task_.spec.groups);
+  }
+
+ private:
+  // A table column's place among those that move, which it gets on first use.
+  int moving_index(int column) {
+    if (moving_[column] < 0) {
+      moving_[column] = task_.column_count();
+      task_.columns.push_back(task_.table.columns[column]);
+    }
+    return moving_[column];
+  }
+
+  void add_keys() {
+    if (task_.segments) {
+      const bool few = task_.segments->rows() <= std::numeric_limits<std::uint32_t>::max();
+      const ElementType type{Kind::unsigned_integer, few ? 4 : 8};
+      task_.columns.push_back(made_up(Column::Role::segment, type));
+      task_.keys.push_back({.stride = type.size, .type = type});
+    }
+    for (const KeySpec& key : by_) {
+      const Variable& variable = task_.table.variable(key.column);
+      const Bytes offset = offset_of(variable, key);
+      const int column = moving_index(variable.column);
+      task_.keys.push_back({column, offset, task_.columns[column].row_bytes, variable.type,
+                            key.descending.value_or(task_.spec.descending)});
+    }
+  }
+
+  void add_groups(const GroupsSpec& groups) {
+    const std::size_t count = groups.by.empty() ? by_.size() : groups.by.size();
+    for (std::size_t i = 0; i < groups.by.size(); ++i) {
+      const KeySpec& key = groups.by[i];
+      if (i >= by_.size() ||
+          &task_.table.variable(key.column) != &task_.table.variable(by_[i].column) ||
+          (key.index && key.index != by_[i].index.value_or(0))) {
+        fail("`groups.by` must be the first keys of the sort's `by`, in order; its key {} is not.",
+             i + 1);
+      }
+    }
+    // A group never spans two segments.
+    const std::size_t first = task_.keys.size() - by_.size();
+    task_.group_keys = task_.keys;
+    task_.group_keys.resize(first + count);
+    for (std::size_t i = 0; i < count; ++i) {
+      const Key& key = task_.keys[first + i];
+      const auto same_column = [&](const KeySpec& other) { return other.column == by_[i].column; };
+      std::string name = task_.table.variable(by_[i].column).name;
+      if (std::count_if(by_.begin(), by_.begin() + std::ptrdiff_t(count), same_column) > 1) {
+        name += fmt::format("_{}", by_[i].index.value_or(0));
+      }
+      const Aggregate bytes{Operation::first, {.size = 1}, key.offset, key.type.size};
+      add_result(
+          {key.column, bytes, {"/ladle/groups/keys/" + name, key.type, {task_.output_rows()}}});
+    }
+    for (const std::string& name : groups.sum) add_aggregate(name, Operation::sum, "sum");
+    for (const std::string& name : groups.min) add_aggregate(name, Operation::min, "min");
+    for (const std::string& name : groups.max) add_aggregate(name, Operation::max, "max");
+  }
+
+  void add_aggregate(const std::string& name, Operation operation, const char* word) {
+    const Variable& variable = task_.table.variable(name);
+    const bool is_sum = operation == Operation::sum;
+    const Index parts = is_sum && variable.type.kind == Kind::complex ? 2 : 1;
+    const ElementType part =
+        parts == 2 ? ElementType{Kind::floating, variable.type.size / 2} : variable.type;
+    const Index count = parts * element_count(variable.row_shape);
+    if (!part.is_real() || count == 0) {
+      fail("`groups.{}` needs numbers, but {} is {}.", word, name,
+           count == 0 ? "empty" : variable.type.name());
+    }
+    add_result({moving_index(variable.column),
+                {operation, value_type_of(part), variable.offset, count},
+                {fmt::format("/ladle/groups/{}/{}", word, variable.name),
+                 is_sum ? ElementType{variable.type.kind, 8 * parts} : variable.type,
+                 shape_of(task_.output_rows(), variable.row_shape)}});
+  }
+
+  void add_result(const GroupResult& result) {
+    if (paths_.insert(result.dataset.path).second) task_.group_results.push_back(result);
+  }
+
+  Task& task_;
+  std::vector<KeySpec> by_;
+  std::vector<int> moving_;
+  std::set<std::string> paths_;
+};
+
+}  // namespace
+
+Bytes Task::row_bytes() const {
+  Bytes bytes = 0;
+  for (const Column& column : columns) bytes = checked_add(bytes, column.row_bytes);
+  return bytes;
+}
+
+Bytes Task::widest_column(int from_column) const {
+  Bytes widest = 0;
+  for (int column = from_column; column < column_count(); ++column) {
+    widest = std::max(widest, columns[column].row_bytes);
+  }
+  return widest;
+}
+
+bool Task::is_words_alone() const {
+  return columns.size() == 1 && keys.size() == 1 && keys[0].type.size == row_bytes() &&
+         row_bytes() == word_bytes(keys);
+}
+
+std::optional<DatasetSpec> Task::dataset_of(const Column& column) const {
+  if (column.role == Column::Role::segment) return std::nullopt;
+  return DatasetSpec{
+      column.role == Column::Role::data ? spec.output.path_of(column.name) : "/ladle/permutation",
+      column.type, shape_of(output_rows(), column.row_shape), column.origin};
+}
+
+DatasetSpec Task::group_offsets() const {
+  return {"/ladle/groups/offsets", element_type_of<std::int64_t>(), {output_rows() + 1}};
+}
+
+std::vector<DatasetSpec> Task::outputs() const {
+  std::vector<DatasetSpec> datasets;
+  for (const Column& column : table.columns) datasets.push_back(*dataset_of(column));
+  if (spec.permutation) datasets.push_back(*dataset_of(columns.back()));
+  if (spec.groups) datasets.push_back(group_offsets());
+  for (const GroupResult& result : group_results) datasets.push_back(result.dataset);
+  return datasets;
+}
+
+Task resolve(const Spec& spec, const Catalog& catalog) {
+  Task task{spec, open_table(spec, catalog)};
+  if (spec.segments) task.segments = open_segments(*spec.segments, catalog);
+  Resolver(task).resolve();
+  return task;
+}
+
+}  // namespace ladle::sort
