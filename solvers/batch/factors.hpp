@@ -65,6 +65,8 @@ class Factors {
   }
 
  private:
+  static constexpr int panel_width = 4;
+
   // Step k of Gaussian elimination. False if there is no pivot.
   LADLE_HOST_DEVICE bool eliminate(int k) {
     if (kind_ == Factorization::lu) {
@@ -73,9 +75,25 @@ class Factors {
     const N pivot = f_(k, k);
     if (kind_ == Factorization::lu ? magnitude(pivot) == 0 : !(real(pivot) > 0)) return false;
     team_.each(k + 1, n_, [&](int i) { f_(i, k) = f_(i, k) / pivot; });
-    team_.each({k + 1, n_}, {k + 1, n_},
+    const int panel_end = k - k % panel_width + panel_width;
+    team_.each({k + 1, n_}, {k + 1, panel_end < n_ ? panel_end : n_},
                [&](int i, int j) { f_(i, j) = f_(i, j) - f_(i, k) * f_(k, j); });
+    if (k + 1 == panel_end) apply_panel(panel_end - panel_width);
     return true;
+  }
+
+  // The columns on the right get a panel's steps all at once, which saves passes over them.
+  LADLE_HOST_DEVICE void apply_panel(int first) const {
+    const int end = first + panel_width;
+    team_.each(end, n_, [&](int j) {  // U12 = L11^-1 A12
+      for (int i = first + 1; i < end; ++i) {
+        for (int k = first; k < i; ++k) f_(i, j) = f_(i, j) - f_(i, k) * f_(k, j);
+      }
+    });
+    team_.each({end, n_}, {end, n_}, [&](int i, int j) {  // A22 -= L21 U12
+      const auto product = [&](int k) { return f_(i, first + k) * f_(first + k, j); };
+      f_(i, j) = f_(i, j) - product(0) - product(1) - product(2) - product(3);
+    });
   }
 
   LADLE_HOST_DEVICE void swap_rows(int k, int other) {

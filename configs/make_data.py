@@ -1,0 +1,61 @@
+"""Writes small, made-up inputs for the example job files into data/, beside this script."""
+
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+DATA = Path(__file__).resolve().parent / "data"
+rng = np.random.default_rng(1)
+
+
+def snapshot(files: int = 4, particles: int = 40_000) -> None:
+    """As Gadget and Arepo write one: each file has some of the particles, in no order."""
+    for number, ids in enumerate(np.array_split(rng.permutation(particles), files)):
+        with h5py.File(DATA / f"snap_099.{number}.hdf5", "w") as file:
+            file.create_group("Header").attrs.update(BoxSize=75.0, NumFilesPerSnapshot=files)
+            file["PartType1/ParticleIDs"] = ids.astype("u8")
+            file["PartType1/Coordinates"] = rng.uniform(0, 75, (len(ids), 3))
+            file["PartType1/Velocities"] = rng.normal(0, 200, (len(ids), 3)).astype("f4")
+
+
+def events(count: int = 100_000) -> None:
+    with h5py.File(DATA / "events.h5", "w") as file:
+        file["events/pixel"] = rng.integers(0, 1024, count, dtype="u4")
+        file["events/time"] = rng.exponential(20_000, count).astype("f4")
+        file["events/charge"] = rng.poisson(12, count).astype("u2")
+
+
+def gaussian_process(n: int = 600) -> None:
+    """A squared-exponential kernel, of which only the lower half is filled in."""
+    points = rng.uniform(0, 10, n)
+    with h5py.File(DATA / "kernel.h5", "w") as file:
+        file["K"] = np.tril(np.exp(-0.5 * np.subtract.outer(points, points) ** 2))
+    np.save(DATA / "y.npy", np.sin(points) + rng.normal(0, 0.1, n))
+
+
+def boundary_elements(n: int = 400, wavenumber: float = 2.0) -> None:
+    """Sound scattered by a soft unit sphere, with one element about each of n even points."""
+    height = (2 * np.arange(n) + 1) / n - 1
+    around = np.sqrt(1 - height**2) * np.exp(1j * np.pi * (3 - np.sqrt(5)) * np.arange(n))
+    points = np.column_stack([around.real, around.imag, height])
+    distance = np.linalg.norm(points[:, None] - points, axis=2) + np.eye(n)
+    matrix = np.exp(1j * wavenumber * distance) / (n * distance)
+    np.fill_diagonal(matrix, 1 / np.sqrt(n) + 1j * wavenumber / n)
+    with h5py.File(DATA / "sphere.h5", "w") as file:
+        file["Z"] = matrix
+        for name, angles in (("first", [0.0]), ("sweep", np.linspace(0, np.pi, 36))):
+            directions = np.stack([np.cos(angles), np.sin(angles), np.zeros(len(angles))])
+            file[name] = -np.exp(1j * wavenumber * points @ directions)
+
+
+def cells(count: int = 20_000, n: int = 6) -> None:
+    with h5py.File(DATA / "cells.h5", "w") as file:
+        file["jacobians"] = np.eye(n) + 0.1 * rng.normal(size=(count, n, n))
+        file["residuals"] = rng.normal(size=(count, n))
+
+
+if __name__ == "__main__":
+    DATA.mkdir(exist_ok=True)
+    for make in (snapshot, events, gaussian_process, boundary_elements, cells):
+        make()
