@@ -25,6 +25,7 @@ struct DecodeNeed {
 };
 
 class DecodeCache;
+class OpenFiles;
 
 // What a job's reads share. It lives in one block of the job's host memory, of at least the
 // `least` of every array read through it, and any number of threads may use it at once.
@@ -35,10 +36,12 @@ class ReadContext {
 
   JobLog& log() const { return log_; }
   DecodeCache& cache() const { return *cache_; }
+  OpenFiles& files() const { return *files_; }
 
  private:
   JobLog& log_;
   std::unique_ptr<DecodeCache> cache_;
+  std::unique_ptr<OpenFiles> files_;
 };
 
 // A rectangle of an array seen as a matrix: its first axis by all the others, in C order.
@@ -79,6 +82,10 @@ class Array {
 
   // Fills `to` with the box's elements, densely, in `layout`. Any number of threads may call it.
   virtual void read(const Box& box, Layout layout, HostBytes to, ReadContext& context) const = 0;
+
+  // Variable-length strings are read as wide as the longest. This gives the array with strings as
+  // wide as those of `other`; null unless both have such strings, and `other`'s are wider.
+  virtual std::shared_ptr<const Array> widened_like(const Array& /*other*/) const { return {}; }
 
   void read_rows(Range range, HostBytes to, ReadContext& context) const {
     read({range, {0, columns()}}, Layout::row_major, to, context);

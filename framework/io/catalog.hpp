@@ -47,6 +47,10 @@ class Catalog {
   // Fails on a file that is missing or unreadable, but not on one that lacks the path.
   Listing list(const Source& source) const;
 
+  // The sources' entries, joined in order. Use it for the parts of one table: it gives a column of
+  // variable-length strings one width in all of them.
+  Listing list_all(const std::vector<Source>& sources) const;
+
   // The one array that the source names.
   ArrayPtr array(const Source& source) const;
 

@@ -56,8 +56,11 @@ struct Provenance {
 // Nothing if the file is missing, or is not an output of Ladle.
 std::optional<Provenance> read_provenance(const Path& file);
 
+// Removes what a dead run left of `file`. For a job that is up to date: an Output does it itself.
+void remove_abandoned_output(const Path& file);
+
 // The HDF5 file that a job's ranks are writing. It has a hidden name until it is published, and is
-// removed if it never is. It holds the output's lock for as long as it lives.
+// removed if it never is. It holds the output's lock until then.
 class Output {
  public:
   // Collective. Creates missing folders. Fails if a live run is writing the same file.

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "framework/core/element_type.hpp"
 #include "framework/io/file.hpp"
@@ -27,10 +28,28 @@ struct Source {
   bool operator==(const Source&) const = default;
 };
 
+// An element as it lies in a file.
 struct StoredType {
+  // `count` numbers of `width` bytes, from `offset` on, whose byte order is not this machine's.
+  struct Swap {
+    Bytes offset = 0;
+    Bytes width = 0;
+    Index count = 1;
+  };
+
   ElementType type;
-  bool swapped = false;  // its byte order is not this machine's
+  bool swapped = false;  // any of it is in the other byte order
+  std::vector<Swap> swaps;
+
+  // Turns elements as the file has them into elements of `type`.
+  void to_native(HostBytes elements) const;
 };
+
+// For a type that has no fields.
+StoredType with_byte_order(const ElementType& type, bool big_endian);
+
+// Adds `field`, whose name, offset and shape are set, to a record.
+void add_field(StoredType& record, Field field, const StoredType& stored);
 
 // Reads NumPy's spelling of a plain type: "f8", ">i4", "complex128", "S100".
 std::optional<StoredType> parse_dtype(std::string_view text);

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string_view>
+
+#include "framework/io/catalog.hpp"
+#include "framework/io/storage.hpp"
+
+// One reader for each format. Each reads only metadata.
+namespace ladle {
+
+// What `file`, which the source's glob matched, holds. Its format is known by its content.
+Entry open_entry(const Path& file, const Source& source);
+
+Entry open_hdf5(const InputFile& file, const Source& source, bool matlab);
+FoundArray open_npy(const InputFile& file);
+FoundArray open_matrix_market(const InputFile& file, bool gzipped);
+FoundArray open_raw(const InputFile& file, const Source& source);
+
+struct NpyHeader {
+  StoredType type;
+  Shape shape;
+  bool fortran_order = false;
+};
+
+// Reads the Python literal in a .npy file's header.
+NpyHeader parse_npy_header(std::string_view text);
+
+}  // namespace ladle

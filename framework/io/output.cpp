@@ -1,0 +1,112 @@
+#include "framework/io/output.hpp"
+
+#include <algorithm>
+#include <list>
+
+#include "framework/io/hdf5/appender.hpp"
+#include "framework/io/hdf5/writer.hpp"
+#include "framework/io/partial_file.hpp"
+
+namespace ladle {
+
+void Region::write(Bytes offset, ConstHostBytes from) const {
+  LADLE_ASSERT(offset >= 0 && from.size() <= size() - offset);
+  if (!from.empty()) write_through(*file_, extent_.begin + offset, from);
+}
+
+void Region::read(Bytes offset, HostBytes to) const {
+  LADLE_ASSERT(offset >= 0 && to.size() <= size() - offset);
+  if (!to.empty()) file_->read(extent_.begin + offset, to);
+}
+
+void remove_abandoned_output(const Path& file) { PartialFile::remove_abandoned(file); }
+
+// The library allocates the regions but never touches them, so the root keeps the file open in it
+// while all ranks write there.
+struct Output::State {
+  Comm& comm;
+  OutputName name;
+  std::shared_ptr<const File> file;
+  bool finished = false;
+
+  // On the root alone.
+  std::optional<PartialFile> partial;
+  std::optional<hdf5::Writer> root_writer;
+  std::list<hdf5::ChunkAppender> appenders;
+
+  hdf5::Writer& writer() {
+    LADLE_ASSERT(root_writer.has_value());
+    return *root_writer;
+  }
+};
+
+Output::Output(Comm& comm, OutputName name, JobLog& log)
+    : state_(new State{comm, std::move(name)}) {
+  const Path& shown = state_->name.file;
+  std::string path;
+  if (comm.is_root()) {
+    path = state_->partial.emplace(shown, log).path();
+    state_->file = state_->partial->file();
+    state_->root_writer.emplace(state_->file, shown, log);
+  }
+  comm.broadcast(path, 0);
+  if (!comm.is_root()) state_->file = PartialFile::join(path, shown);
+}
+
+Output::~Output() = default;
+
+const OutputName& Output::name() const { return state_->name; }
+
+std::vector<Region> Output::create(const std::vector<DatasetSpec>& datasets) {
+  std::vector<Range> extents(datasets.size());
+  if (state_->comm.is_root()) {
+    Bytes end = 0;
+    for (std::size_t i = 0; i < datasets.size(); ++i) {
+      extents[i] = state_->writer().create_contiguous(datasets[i]);
+      end = std::max(end, extents[i].end);
+    }
+    state_->file->reserve(end);
+  }
+  state_->comm.broadcast(HostSpan<Range>(extents).bytes(), 0);
+  std::vector<Region> regions;
+  regions.reserve(extents.size());
+  for (const Range extent : extents) regions.emplace_back(*state_->file, extent);
+  return regions;
+}
+
+Appender& Output::create_appender(const DatasetSpec& dataset, const Chunking& chunking,
+                                  HostBytes tail, HostBytes work, ThreadPool& threads) {
+  return state_->appenders.emplace_back(state_->writer(), dataset, chunking, tail, work, threads);
+}
+
+void Output::create_group(const std::string& path, const ObjectName& attributes_from) {
+  state_->writer().create_group(path, attributes_from);
+}
+
+void Output::copy_object(const ObjectName& from) { state_->writer().copy_object(from); }
+
+void Output::set_attribute(const Attribute& attribute) {
+  state_->writer().set_attribute(attribute);
+}
+
+void Output::finish() {
+  for (hdf5::ChunkAppender& appender : state_->appenders) appender.finish();
+  state_->appenders.clear();
+  // The root syncs again when it publishes, and for a small file once is enough.
+  if (!state_->comm.is_root() || state_->file->size() > 4 * MiB) state_->file->sync();
+  state_->finished = true;
+  state_->comm.barrier();
+}
+
+void Output::publish(const Provenance& provenance) {
+  LADLE_ASSERT(state_->finished);
+  if (!state_->comm.is_root()) state_->file.reset();
+  state_->comm.barrier();  // every rank is well, and has closed the file
+  if (state_->partial) {
+    state_->writer().close(provenance);
+    state_->partial->publish();
+  }
+  state_->comm.barrier();
+}
+
+}  // namespace ladle

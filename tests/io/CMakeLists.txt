@@ -1,0 +1,1 @@
+ladle_tests(io HDF5::HDF5 ZLIB::ZLIB)

@@ -1,0 +1,152 @@
+#include "framework/io/output.hpp"
+
+#include <sys/resource.h>
+
+#include <csignal>
+
+#include "framework/core/fault.hpp"
+#include "tests/io/helpers.hpp"
+
+namespace ladle::test {
+namespace {
+
+using Names = std::set<std::string>;
+
+const ElementType int64 = element_type_of<std::int64_t>();
+
+// Every rank writes its share of a region, while the root appends the same values in ragged pieces.
+void write_output(Comm& comm, const Path& file, Index rows, bool gzip = true) {
+  const auto values = counting(3 * rows);
+  const ConstHostBytes bytes = HostSpan<const std::int64_t>(values).bytes();
+  const DatasetSpec growing{"/g/appended", int64, {rows, 3}};
+  const Chunking chunking{100, gzip};
+  std::vector<std::byte> tail(appender_tail_bytes(growing, chunking));
+  std::vector<std::byte> work(appender_work_bytes(growing, chunking, 2));
+  JobLog log;
+  comm.together([&] {
+    Output output(comm, {file, "/g"}, log);
+    const auto regions = output.create({{"/g/region", int64, {rows, 3}}, {"/none", int64, {0}}});
+    const Range mine = even_share(bytes.size(), comm.size(), comm.rank());
+    if (comm.is_root()) {
+      Appender& appender = output.create_appender(growing, chunking, tail, work, threads());
+      for (Index row = 0, step = 1; row < rows; row += step, step = step * 7 % 451) {
+        appender.append(bytes.subspan(24 * row, 24 * std::min(step, rows - row)));
+      }
+      output.set_attribute({"/g", "rows", rows});
+    }
+    regions[0].write(mine.begin, bytes.subspan(mine));
+    output.finish();
+    output.publish({"/g", "print", "{\"é\": 1}"});
+  });
+}
+
+void expect_rows(const Path& file, Index rows) {
+  for (const char* path : {"/g/region", "/g/appended"}) {
+    EXPECT_EQ(read_shape(file, path), (Shape{rows, 3}));
+    EXPECT_EQ(read_dataset<std::int64_t>(file, path), counting(3 * rows));
+  }
+}
+
+TEST(OutputOnRanks, HoldsWhatWasWrittenAndAppended) {
+  const Folder folder;
+  const Path file = folder / "new/folder/out.h5";
+  for (const Index rows : {0, 1, 100, 1234}) {
+    for (const bool gzip : {false, true}) {
+      write_output(world(), file, rows, gzip);
+      expect_rows(file, rows);
+      EXPECT_EQ(names_in(file.parent_path()), Names{"out.h5"});
+      world().barrier();
+    }
+  }
+  const Provenance provenance = read_provenance(file).value_or(Provenance{});
+  EXPECT_EQ(provenance.group, "/g");
+  EXPECT_EQ(provenance.fingerprint, "print");
+  EXPECT_EQ(provenance.report, "{\"é\": 1}");
+  EXPECT_EQ(read_attribute({file, "/g"}, "rows"), AttributeValue(std::int64_t{1234}));
+}
+
+TEST(OutputOnRanks, SurvivesAFaultAtEveryPoint) {
+  const Folder folder;
+  const Path file = folder / "out.h5";
+  for (int victim = 0; victim < std::min(2, world().size()); ++victim) {
+    write_output(world(), file, 5);
+    bool struck = true;
+    for (Index point = 0; struck; ++point) {
+      std::string error;
+      {
+        std::optional<InjectedFault> fault;
+        if (world().rank() == victim) fault.emplace(point);
+        try {
+          write_output(world(), file, 250);
+        } catch (const Error& failure) {
+          error = failure.what();
+        }
+        struck = world().any(fault && fault->struck());
+      }
+      if (!error.empty()) {
+        EXPECT_TRUE(contains(error, file));
+      }
+      expect_rows(file, error.empty() ? 250 : 5);
+      EXPECT_EQ(names_in(folder.path()), Names{"out.h5"});
+      world().barrier();
+      if (error.empty()) write_output(world(), file, 5);
+    }
+  }
+}
+
+TEST(Output, SurvivesALimitOnFileSizes) {
+  const Folder folder;
+  rlimit before{};
+  getrlimit(RLIMIT_FSIZE, &before);
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  for (const rlim_t limit : {100, 10'000, 30'000, 45'000}) {
+    const rlimit low{limit, before.rlim_max};
+    setrlimit(RLIMIT_FSIZE, &low);
+    const auto error = error_of([&] { write_output(world(), folder / "out.h5", 1000, false); });
+    setrlimit(RLIMIT_FSIZE, &before);
+    EXPECT_TRUE(contains(error, "/out.h5: File too large"));
+    EXPECT_EQ(names_in(folder.path()), Names{});
+  }
+  std::signal(SIGXFSZ, handler);
+}
+
+TEST(Output, IsLockedOnlyByALiveRun) {
+  const Folder folder;
+  JobLog log;
+  {
+    const Output live(world(), {folder / "out.h5"}, log);
+    EXPECT_TRUE(contains(error_of([&] { write_output(world(), folder / "out.h5", 1); }),
+                         "another run is writing"));
+    remove_abandoned_output(folder / "out.h5");
+    EXPECT_EQ(names_in(folder.path()), Names{".out.h5.ladle-partial"});
+  }
+  write_file(folder / ".out.h5.ladle-partial", "left by a dead run");
+  write_output(world(), folder / "out.h5", 1);
+  EXPECT_EQ(names_in(folder.path()), Names{"out.h5"});
+  write_file(folder / ".out.h5.ladle-partial", "left by another");
+  remove_abandoned_output(folder / "out.h5");
+  EXPECT_EQ(names_in(folder.path()), Names{"out.h5"});
+}
+
+TEST(Output, WritesThroughItsOwnLinkButNotThroughItsHiddenName) {
+  const Folder folder;
+  write_file(folder / "thesis", "precious");
+  create_symlink(Path("far/real.h5"), folder / "out.h5");
+  create_directory(folder / "far");
+  create_symlink(folder / "thesis", folder / "far/.real.h5.ladle-partial");
+  write_output(world(), folder / "out.h5", 7);
+  EXPECT_TRUE(is_symlink(folder / "out.h5"));
+  expect_rows(folder / "far/real.h5", 7);
+  EXPECT_EQ(read_file(folder / "thesis"), "precious");
+  EXPECT_TRUE(contains(error_of([&] { write_output(world(), folder / "far", 1); }), "is a folder"));
+}
+
+TEST(Output, OtherFilesHaveNoProvenance) {
+  const Folder folder;
+  EXPECT_FALSE(read_provenance(folder / "missing.h5"));
+  EXPECT_FALSE(read_provenance(write_file(folder / "notes", "text").file));
+  EXPECT_FALSE(read_provenance(write_dataset(folder / "a.h5", "/ladle/report", counting(1)).file));
+}
+
+}  // namespace
+}  // namespace ladle::test
