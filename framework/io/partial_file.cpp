@@ -123,8 +123,10 @@ std::shared_ptr<const File> PartialFile::join(const Path& path, const Path& outp
   return file;
 }
 
+Path PartialFile::path_for(const Path& output) { return hidden_name(follow_links(output)); }
+
 void PartialFile::remove_abandoned(const Path& output) try {
-  const Path path = hidden_name(follow_links(output));
+  const Path path = path_for(output);
   if (std::error_code ignored; !fs::exists(path, ignored)) return;
   const File file(path, File::Mode::update);
   if (try_lock(file, F_WRLCK, owner_byte) == Lock::taken && is_at(file, path)) unlink(path.c_str());

@@ -26,6 +26,9 @@ class PartialFile {
   // The file at `path`, for one of the other ranks.
   static std::shared_ptr<const File> join(const Path& path, const Path& output);
 
+  // Where `output` lies while it is written.
+  static Path path_for(const Path& output);
+
   static void remove_abandoned(const Path& output);
 
  private:
