@@ -3,21 +3,13 @@
 
 #include <cub/device/device_select.cuh>
 
-#include "sort/cuda/launch.cuh"
+#include "sort/cuda/encode.cuh"
 #include "sort/cuda/primitives.hpp"
 #include "sort/cuda/word_sort.hpp"
 #include "sort/digest.hpp"
 
 namespace ladle::sort::cuda {
 namespace {
-
-template <class W>
-struct Encode {
-  WordRecipe recipe;
-  const Row* rows;
-
-  __device__ W operator()(Index i) const { return W(recipe.of(rows == nullptr ? i : rows[i])); }
-};
 
 template <class Unit>
 struct Gather {
@@ -159,12 +151,10 @@ class CudaKernels : public Kernels {
   void encode(const WordRecipe& recipe, DeviceSpan<const Row> rows, DeviceBytes words,
               Stream& stream) const override {
     const Row* const order = rows.empty() ? nullptr : rows.data();
-    const Index count = words.size() / recipe.word_bytes;
     if (recipe.word_bytes == 4) {
-      tabulate(words.as<std::uint32_t>().data(), count, native(stream),
-               Encode<std::uint32_t>{recipe, order});
+      encode_words(recipe, order, words.as<std::uint32_t>(), native(stream));
     } else {
-      tabulate(words.as<Word>().data(), count, native(stream), Encode<Word>{recipe, order});
+      encode_words(recipe, order, words.as<Word>(), native(stream));
     }
   }
 

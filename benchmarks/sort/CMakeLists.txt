@@ -1,0 +1,5 @@
+if(LADLE_CUDA)
+  add_executable(ladle_bench_sort cuda/chunk_sort.cu)
+  set_target_properties(ladle_bench_sort PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/benchmarks)
+  target_link_libraries(ladle_bench_sort PRIVATE ladle_sort)
+endif()

@@ -1,0 +1,1 @@
+ladle_tests(sort ladle_sort)

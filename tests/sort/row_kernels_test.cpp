@@ -1,0 +1,173 @@
+// Runs each row kernel on the device under test and on a plain CPU device, which must agree.
+
+#include <algorithm>
+#include <numeric>
+
+#include "sort/digest.hpp"
+#include "sort/keys.hpp"
+#include "tests/sort/kernel_bench.hpp"
+
+namespace ladle::test {
+namespace {
+
+using namespace sort;
+using Kind = ElementType::Kind;
+using Blob = std::vector<std::byte>;
+
+constexpr Index rows = 3001;
+
+// Few distinct bytes, so that there are ties, zeros of both signs, infinities and NaNs.
+Blob random_bytes(Bytes size) {
+  constexpr std::array<int, 8> likely{0, 0, 0, 0x80, 0xff, 0x7f, 0xf0, 0x3c};
+  Blob bytes(size);
+  for (Bytes i = 0; i < size; ++i) bytes[i] = std::byte(likely[scramble(i) % likely.size()]);
+  return bytes;
+}
+
+std::vector<Row> shuffled_rows() {
+  std::vector<Row> order(rows);
+  for (Index i = 0; i < rows; ++i) order[i] = i * 7 % rows;
+  return order;
+}
+
+template <class Run>
+auto agreed(Run run) {
+  KernelBench tested(device(), 4 * MiB);
+  KernelBench oracle(oracle_device(), 4 * MiB);
+  auto expected = run(oracle);
+  EXPECT_TRUE(run(tested) == expected);
+  return expected;
+}
+
+// Misaligned fields of a packed record, which straddle words.
+constexpr Bytes record_bytes = 29;
+const std::vector<Key> record_keys{{0, 0, record_bytes, {Kind::signed_integer, 1}},
+                                   {0, 1, record_bytes, {Kind::floating, 8}, true},
+                                   {0, 9, record_bytes, {Kind::floating, 2}},
+                                   {0, 11, record_bytes, {Kind::string, 14}, true},
+                                   {0, 25, record_bytes, {Kind::unsigned_integer, 4}}};
+
+TEST(RowKernels, EncodeAsTheHostDoes) {
+  const Blob records = random_bytes(rows * record_bytes);
+  const std::vector<Row> order = shuffled_rows();
+  const auto on_host = recipes_for(record_keys, {records.data()});
+  for (std::size_t word = 0; word < on_host.size(); ++word) {
+    const std::vector<Word> words = agreed([&](KernelBench& bench) {
+      const auto recipes = recipes_for(record_keys, {bench.put(records).data()});
+      const auto encoded = bench.take<Word>(rows);
+      bench.kernels().encode(recipes[word], bench.put(order), encoded.bytes(), bench.stream());
+      return bench.get(encoded);
+    });
+    for (Index i = 0; i < rows; ++i) ASSERT_EQ(words[i], on_host[word].of(order[i]));
+  }
+}
+
+TEST(RowKernels, DecodeKeepsTheBitsOfZerosAndNans) {
+  for (const Kind kind : {Kind::floating, Kind::signed_integer, Kind::string}) {
+    for (const Bytes size : {4, 8}) {
+      const Blob values = random_bytes(rows * size);
+      const std::vector<Key> key{{0, 0, size, {kind, size}, size == 4}};
+      const WordRecipe on_host = recipes_for(key, {values.data()})[0];
+      std::vector<Index> order(rows);
+      std::iota(order.begin(), order.end(), 0);
+      std::stable_sort(order.begin(), order.end(),
+                       [&](Index a, Index b) { return on_host.of(a) < on_host.of(b); });
+      Blob words(values.size());
+      Blob expected(values.size());
+      for (Index i = 0; i < rows; ++i) {
+        const Word word = on_host.of(order[i]);
+        std::memcpy(&words[i * size], &word, size);
+        std::memcpy(&expected[i * size], &values[order[i] * size], size);
+      }
+      EXPECT_TRUE(expected == agreed([&](KernelBench& bench) {
+                    const KeyPart part = recipes_for(key, {bench.put(values).data()})[0].parts[0];
+                    const DeviceBytes in_place = bench.put(words);
+                    const auto workspace =
+                        bench.take<std::byte>(bench.kernels().workspace_bytes(rows, 8, false));
+                    bench.kernels().decode(part, in_place, in_place, workspace, bench.stream());
+                    return bench.get(in_place);
+                  }));
+    }
+  }
+}
+
+TEST(RowKernels, GatherRowsOfAnyWidth) {
+  const std::vector<Row> order = shuffled_rows();
+  for (const Bytes width : {1, 2, 4, 8, 12, 16, 29, 48}) {
+    const Blob column = random_bytes(rows * width);
+    const Blob gathered = agreed([&](KernelBench& bench) {
+      const DeviceBytes to = bench.take<std::byte>(rows * width);
+      bench.kernels().gather(bench.put(column), width, bench.put(order), to, bench.stream());
+      return bench.get(to);
+    });
+    for (Index i = 0; i < rows; ++i) {
+      ASSERT_EQ(std::memcmp(&gathered[i * width], &column[order[i] * width], width), 0);
+    }
+  }
+}
+
+Word checksum_of(const std::vector<Row>& first, const std::vector<std::array<Row, 3>>& second) {
+  return agreed([&](KernelBench& bench) {
+    const auto digests = bench.take<std::uint32_t>(rows);
+    const auto total = bench.put(std::vector<Word>{0});
+    bench.kernels().digest({bench.put(first).bytes(), 4, digests, true}, bench.stream());
+    bench.kernels().digest({bench.put(second).bytes(), 12, digests, false, total}, bench.stream());
+    return bench.get(total)[0];
+  });
+}
+
+TEST(RowKernels, TheChecksumIgnoresOrderButNotWhichValuesShareARow) {
+  std::vector<Row> first = shuffled_rows();
+  std::vector<std::array<Row, 3>> second(rows);
+  for (Row i = 0; i < rows; ++i) second[i] = {0, 0, i};
+  const Word original = checksum_of(first, second);
+  std::swap(first[5], first[9]);
+  EXPECT_NE(checksum_of(first, second), original);
+  std::swap(second[5], second[9]);
+  EXPECT_EQ(checksum_of(first, second), original);
+}
+
+TEST(RowKernels, NeighboursAreComparedAcrossWords) {
+  std::vector<std::array<Word, 2>> pairs(rows);
+  for (Index i = 0; i < rows; ++i) pairs[i] = {Word(i / 100), Word(i % 100 / 2)};
+  pairs[1025][1] = 0;
+  pairs[2000][0] = 0;
+  const auto [tied, disorders] = agreed([&](KernelBench& bench) {
+    const ElementType word = element_type_of<Word>();
+    const auto recipes =
+        recipes_for({{0, 0, 16, word}, {0, 8, 16, word}}, {bench.put(pairs).bytes().data()});
+    const auto flags = bench.take<std::uint8_t>(rows);
+    const auto count = bench.put(std::vector<Word>{0});
+    bench.kernels().compare_neighbours(recipes[0], true, flags, count, bench.stream());
+    bench.kernels().compare_neighbours(recipes[1], false, flags, count, bench.stream());
+    return std::pair(bench.get(flags), bench.get(count)[0]);
+  });
+  EXPECT_EQ(disorders, 2);
+  for (Index i = 0; i < rows; ++i) ASSERT_EQ(tied[i] != 0, i > 0 && pairs[i] == pairs[i - 1]) << i;
+}
+
+TEST(RowKernels, PiecesEndAtGroupsAndAtFixedRows) {
+  std::vector<std::uint8_t> tied(rows, 1);
+  tied[0] = tied[700] = 0;
+  std::vector<std::int32_t> values(rows);
+  std::iota(values.begin(), values.end(), -1000);
+  const auto sums = agreed([&](KernelBench& bench) {
+    const auto pieces = bench.take<Piece>(rows);
+    const auto count = bench.take<Word>(1);
+    const auto workspace = bench.take<std::byte>(bench.kernels().workspace_bytes(rows, 8, true));
+    bench.kernels().find_pieces(bench.put(tied), piece_rows - 6, pieces, count, workspace,
+                                bench.stream());
+    const auto partials = bench.take<__int128>(static_cast<Index>(bench.get(count)[0]));
+    const Aggregate sum{Aggregate::Operation::sum, {ValueType::Kind::signed_integer, 4}};
+    bench.kernels().reduce_pieces({sum, bench.put(values).bytes().data(), 4, rows, pieces.data(),
+                                   partials.size(), partials.bytes().data()},
+                                  bench.stream());
+    return bench.get(partials);
+  });
+  ASSERT_EQ(sums.size(), 2 + ceil_div(rows - 6, piece_rows));
+  EXPECT_TRUE(sums[0] == -1000 * 6 + 15);
+  EXPECT_TRUE(std::accumulate(sums.begin(), sums.end(), __int128{0}) == rows * 500);
+}
+
+}  // namespace
+}  // namespace ladle::test
