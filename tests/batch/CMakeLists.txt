@@ -1,0 +1,1 @@
+ladle_tests(batch ladle_solvers)

@@ -1,0 +1,69 @@
+#include <cmath>
+
+#include "solvers/batch/system.hpp"
+#include "tests/batch/harness.hpp"
+
+namespace ladle::solvers::batch {
+namespace {
+
+// Makes an `each`'s calls forwards or backwards. If one of them depends on another, which on a GPU
+// is a race, the two give different bits.
+struct OrderedTeam {
+  bool backwards;
+
+  void each(int begin, int end, const std::function<void(int)>& body) const {
+    for (int i = begin; i < end; ++i) body(backwards ? begin + end - 1 - i : i);
+  }
+  void each(Interval rows, Interval columns, const std::function<void(int, int)>& body) const {
+    each(columns.begin, columns.end,
+         [&](int j) { each(rows.begin, rows.end, [&](int i) { body(i, j); }); });
+  }
+  double sum(int begin, int end, const std::function<double(int)>& term) const {
+    return begin >= end ? 0 : term(begin) + sum(begin + 1, end, term);
+  }
+  double max(int begin, int end, const std::function<double(int)>& term) const {
+    return begin >= end ? -infinity : larger(term(begin), max(begin + 1, end, term));
+  }
+};
+
+// Every result of one system, each in a row of its own. The work memory starts as `garbage`.
+std::vector<Value> results_of(const Problem& problem, const Stack& a, bool backwards,
+                              double garbage) {
+  using N = Number<Value>;
+  const Index row = problem.n * problem.n;
+  const Stack b = random_stack({1, problem.n, problem.sides}, true);
+  std::vector<Value> results(result_kinds * row);
+  Systems systems{1, a.values.data(), b.values.data()};
+  for (int kind = 0; kind < result_kinds; ++kind) systems.results[kind] = &results[kind * row];
+
+  std::vector<Value> memory(Work<N>::bytes(problem.n) / sizeof(Value), garbage);
+  const Work<N> work(reinterpret_cast<std::byte*>(memory.data()), problem.n);
+  const OrderedTeam team{backwards};
+  System<OrderedTeam, N>(team, work, problem, systems, 0).solve();
+  EXPECT_EQ(*systems.result<Info>(Result::info, 0), solved);
+  return results;
+}
+
+TEST(Team, NoStepDependsOnTheOrderOfItsThreads) {
+  constexpr int n = 7;
+  for (const auto kind : {Factorization::cholesky, Factorization::lu, Factorization::qr}) {
+    for (const Stored stored : {Stored::whole, Stored::lower, Stored::upper}) {
+      for (const double skew : {1.0, 1e3}) {
+        const Stack fair = kind == Factorization::cholesky ? definite_stack(1, n, true)
+                                                           : random_stack({1, n, n}, true);
+        Stack a = fair;
+        a.set(0, [&](Index i, Index j) { return fair(0, i, j) * std::pow(skew, i + j); });
+        const Problem problem{.n = n,
+                              .sides = 2,
+                              .factorization = kind,
+                              .stored = stored,
+                              .hermitian = stored != Stored::whole,
+                              .shift = 0.5};
+        EXPECT_EQ(results_of(problem, a, false, 0), results_of(problem, a, true, not_a_number));
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace ladle::solvers::batch

@@ -1,0 +1,1 @@
+ladle_tests(generate ladle_generate)
