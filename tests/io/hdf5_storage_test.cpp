@@ -1,0 +1,213 @@
+#include <sys/file.h>
+
+#include <random>
+
+#include "framework/core/fault.hpp"
+#include "tests/io/hdf5_files.hpp"
+
+namespace ladle::test {
+namespace {
+
+constexpr H5Z_filter_t lzf = 32000;
+constexpr H5Z_filter_t blosc = 32001;
+
+// One letter for each filter, in the order in which they apply.
+Id filtered(Index chunk, const std::string& letters) {
+  Id creation = chunked({chunk});
+  for (const char letter : letters) {
+    if (letter == 's') check(H5Pset_shuffle(creation));
+    if (letter == 'd') check(H5Pset_deflate(creation, 1));
+    if (letter == 'f') check(H5Pset_fletcher32(creation));
+    if (letter == 'o') check(H5Pset_scaleoffset(creation, H5Z_SO_INT, 0));
+    if (letter == 'l') check(H5Pset_filter(creation, lzf, H5Z_FLAG_OPTIONAL, 0, nullptr));
+    if (letter == 'b') check(H5Pset_filter(creation, blosc, H5Z_FLAG_OPTIONAL, 0, nullptr));
+  }
+  return creation;
+}
+
+std::vector<double> noise(Index count) {
+  std::mt19937 generator(1);
+  std::vector<double> values(count);
+  for (double& value : values) value = static_cast<double>(generator() % 30'000);
+  return values;
+}
+
+std::vector<double> read_with(const Source& source, Bytes memory) {
+  const ArrayPtr array = open(source);
+  std::vector<double> values(array->rows());
+  Reading reading(std::max(memory, array->decode_need(1).least));
+  read_as<double>(*array, all_of(*array), Layout::row_major, values, reading.context);
+  return values;
+}
+
+void expect_filters_undone(const std::vector<std::string>& pipelines) {
+  const Folder folder;
+  const auto values = noise(70'001);
+  for (const std::string& letters : pipelines) {
+    for (const hid_t type : {H5T_STD_I16BE, H5T_STD_I64LE}) {
+      Hdf5File file(folder / "a.h5", 1024);
+      const Source source = file.add("a", type, values, filtered(30'001, letters));
+      file.close();
+      for (const Bytes memory : {Bytes{0}, MiB}) {
+        EXPECT_TRUE(read_with(source, memory) == values) << letters << ", memory " << memory;
+      }
+    }
+  }
+}
+
+TEST(Hdf5Storage, FiltersInAnyOrder) {
+  expect_filters_undone({"", "s", "d", "f", "sd", "sdf", "fsd", "fd", "ds", "sf", "od"});
+}
+
+TEST(Hdf5Storage, FiltersFromPlugins) {
+  {
+    const hdf5::Session session;
+    if (H5Zfilter_avail(lzf) <= 0 || H5Zfilter_avail(blosc) <= 0) GTEST_SKIP() << "no plugins";
+  }
+  expect_filters_undone({"sl", "b"});
+}
+
+TEST(Hdf5Storage, AMissingFilterIsNamed) {
+  const Folder folder;
+  Hdf5File file(folder / "a.h5");
+  const Id creation = chunked({1});
+  check(H5Pset_filter(creation, 305, H5Z_FLAG_OPTIONAL, 0, nullptr));
+  const Source source = file.add("a", H5T_STD_I8LE, {1}, 0, nullptr, creation);
+  file.close();
+  EXPECT_TRUE(contains(error_of([&] { open(source); }), "(number 305), which is missing"));
+}
+
+TEST(Hdf5Storage, ACorruptChunkIsNoticedInAnyMemory) {
+  const Folder folder;
+  for (const char* letters : {"d", "f", "sdf", "fsd"}) {
+    Hdf5File file(folder / "a.h5");
+    const Source source = file.add("a", H5T_STD_I32LE, noise(60'000), filtered(30'000, letters));
+    file.close();
+    std::string bytes = read_file(source.file);
+    bytes[bytes.size() - 5000] ^= 1;
+    write_file(source.file, bytes);
+    for (const Bytes memory : {Bytes{0}, MiB}) {
+      EXPECT_TRUE(contains(error_of([&] { read_with(source, memory); }),
+                           "a.h5:/a has a corrupt chunk at (30000)"));
+    }
+  }
+}
+
+TEST(Hdf5Storage, WhatWasNeverWrittenIsTheFillValue) {
+  const Folder folder;
+  Hdf5File file(folder / "a.h5", 512);
+  const double fill = 7;
+  std::vector<Id> creations;
+  creations.emplace_back(H5Pcreate(H5P_DATASET_CREATE));
+  creations.push_back(filtered(1000, ""));
+  creations.push_back(filtered(1000, "sd"));
+  std::vector<Source> sources;
+  for (const Id& creation : creations) {
+    check(H5Pset_fill_value(creation, H5T_NATIVE_DOUBLE, &fill));
+    sources.push_back(file.add(std::to_string(sources.size()), H5T_IEEE_F64BE, {10'000'000'000'000},
+                               0, nullptr, creation));
+  }
+  file.close();
+  for (const Source& source : sources) {
+    const ArrayPtr array = open(source);
+    std::vector<double> last(3);
+    Reading reading(*array);
+    read_as<double>(*array, {{array->rows() - 3, array->rows()}, {0, 1}}, Layout::row_major, last,
+                    reading.context);
+    EXPECT_EQ(last, std::vector<double>(3, fill));
+  }
+}
+
+TEST(Hdf5Storage, CompactScalarAndExternal) {
+  const Folder folder;
+  const std::vector<double> values{1, 2, 3};
+  write_file(folder / "outside.bin", as_text(values));
+  Hdf5File file(folder / "a.h5");
+  const Id compact(H5Pcreate(H5P_DATASET_CREATE));
+  check(H5Pset_layout(compact, H5D_COMPACT));
+  const Id external(H5Pcreate(H5P_DATASET_CREATE));
+  check(H5Pset_external(external, "outside.bin", 0, 24));
+  const Source small = file.add("compact", H5T_STD_I16BE, values, compact);
+  const Source outside = file.add("external", H5T_IEEE_F64LE, {3}, 0, nullptr, external);
+  const Source scalar = file.add("scalar", H5T_STD_I8LE, {}, H5T_NATIVE_DOUBLE, &values[2]);
+  file.close();
+  EXPECT_EQ(numbers_in(small), values);
+  EXPECT_EQ(numbers_in(outside), values);
+  EXPECT_EQ(numbers_in(scalar), std::vector<double>{3});
+}
+
+TEST(Hdf5Storage, MatlabArraysAreAsMatlabShowsThem) {
+  const Folder folder;
+  Hdf5File file(folder / "a.mat", 512);
+  const Source source = file.add("a", H5T_IEEE_F64LE, {3, 2}, H5T_NATIVE_INT64, counting(6).data());
+  file.close();
+  write_file(source.file, read_file(source.file).replace(0, 19, "MATLAB 7.3 MAT-file"));
+  EXPECT_EQ(open(source)->shape(), (Shape{2, 3}));
+  EXPECT_EQ(numbers_in(source), (std::vector<double>{0, 2, 4, 1, 3, 5}));
+}
+
+TEST(Hdf5Storage, Links) {
+  const Folder folder;
+  write_dataset(folder / "far.h5", "plain", counting<double>(9));
+  write_dataset(folder / "far.h5", "packed", counting<double>(9), {}, {{4}, true});
+  Hdf5File file(folder / "a.h5", 512);
+  check(H5Lcreate_external("far.h5", "/", file, "far", H5P_DEFAULT, H5P_DEFAULT));
+  check(H5Lcreate_external("gone.h5", "/k", file, "broken", H5P_DEFAULT, H5P_DEFAULT));
+  check(H5Lcreate_soft("/far/packed", file, "soft", H5P_DEFAULT, H5P_DEFAULT));
+  file.close();
+  EXPECT_EQ(numbers_in({folder / "a.h5", "/far/plain"}), counting<double>(9));
+  EXPECT_EQ(numbers_in({folder / "a.h5", "/soft"}), counting<double>(9));
+  EXPECT_TRUE(contains(refusal_of({folder / "a.h5", "/broken"}), "link to gone.h5:/k"));
+}
+
+TEST(Hdf5Storage, VirtualSourcesMustBeWhole) {
+  const Folder folder;
+  Hdf5File file(folder / "virtual.h5");
+  const Id creation(H5Pcreate(H5P_DATASET_CREATE));
+  const Id space = hdf5::make_space({6});
+  const Id part = hdf5::make_space({6});
+  const hsize_t count = 3;
+  for (const hsize_t start : {0, 3}) {
+    check(H5Sselect_hyperslab(space, H5S_SELECT_SET, &start, nullptr, &count, nullptr));
+    check(H5Sselect_hyperslab(part, H5S_SELECT_SET, &start, nullptr, &count, nullptr));
+    check(H5Pset_virtual(creation, space, start == 0 ? "a.h5" : "100%%.h5", "k", part));
+  }
+  const Source source = file.add("k", H5T_IEEE_F64LE, {6}, 0, nullptr, creation);
+  file.close();
+  write_dataset(folder / "a.h5", "k", counting(6));
+  EXPECT_TRUE(contains(refusal_of(source), "100%.h5 is missing"));
+  write_dataset(folder / "100%.h5", "other", counting(6));
+  EXPECT_TRUE(contains(refusal_of(source), "holds no dataset k"));
+  write_dataset(folder / "100%.h5", "k", counting(5));
+  EXPECT_TRUE(contains(refusal_of(source), "smaller than it expects"));
+  remove(folder / "100%.h5");
+  write_dataset(folder / "100%.h5", "k", counting(6), {}, {{2}, true});
+  EXPECT_EQ(numbers_in(source), counting<double>(6));
+
+  // Nor may a source that cannot be opened or read pass for one that is not there.
+  bool struck = true;
+  for (Index point = 0; struck; ++point) {
+    const InjectedFault fault(point);
+    try {
+      EXPECT_EQ(numbers_in(source), counting<double>(6)) << point;
+    } catch (const Error& error) {
+      EXPECT_TRUE(contains(error.what(), "Input/output error"));
+    }
+    struck = fault.struck();
+  }
+}
+
+TEST(Hdf5Storage, ALockedFileOpensAndATruncatedOneDoesNot) {
+  const Folder folder;
+  const Source source = write_dataset(folder / "a.h5", "a", counting<double>(5000));
+  const File held(source.file, File::Mode::update);
+  ASSERT_EQ(flock(held.descriptor(), LOCK_EX), 0);
+  EXPECT_EQ(numbers_in(source), counting<double>(5000));
+  held.truncate(20'000);
+  ::testing::internal::CaptureStderr();
+  EXPECT_TRUE(contains(refusal_of(source), "a.h5: the file is truncated"));
+  EXPECT_EQ(::testing::internal::GetCapturedStderr(), "");
+}
+
+}  // namespace
+}  // namespace ladle::test
