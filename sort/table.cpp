@@ -235,24 +235,16 @@ const Variable& Table::variable(const std::string& name) const {
 }
 
 Table open_table(const Spec& spec, const Catalog& catalog) {
-  std::vector<Entry> entries;
+  if (spec.input.empty()) fail("`input` names no file.");
   std::vector<Path> files;
-  Names warnings;
-  std::string why_none = "`input` names no file.";
   for (const Source& source : spec.input) {
-    Listing listing = catalog.list(source);
-    warnings.insert(warnings.end(), listing.warnings.begin(), listing.warnings.end());
     const std::vector<Path> listed = catalog.files(source);
     files.insert(files.end(), listed.begin(), listed.end());
-    // A file that lacks the group adds no rows. A list of files that all lack it is a slip.
-    for (Entry& entry : listing.entries) {
-      if (entry.kind != Entry::Kind::absent) {
-        entries.push_back(std::move(entry));
-      } else if (&entry == &listing.entries.front() && &source == &spec.input.front()) {
-        why_none = entry.problem;
-      }
-    }
   }
+  auto [entries, warnings] = catalog.list_all(spec.input);
+  // A file that lacks the group adds no rows. A list of files that all lack it is a slip.
+  const std::string why_none = entries.front().problem;
+  std::erase_if(entries, [](const Entry& entry) { return entry.kind == Entry::Kind::absent; });
   if (entries.empty()) fail("{}", why_none);
   Table table = TableBuilder(spec).build(entries);
   table.files = std::move(files);
