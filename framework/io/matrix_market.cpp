@@ -194,13 +194,14 @@ FoundArray open_matrix_market(const InputFile& input, bool gzipped) {
   const bool symmetric =
       header.symmetry == Symmetry::symmetric ||
       (header.symmetry == Symmetry::hermitian && header.values != Values::complex);
-  return {{.name = "data",
-           .where = input.path(),
-           .shape = {header.columns, header.rows},
-           .symmetric = symmetric},
-          {type},
-          std::make_shared<TextStorage>(input, gzipped, header, lines.position(), type.size),
-          true};
+  FoundArray found{.type = {type}, .reversed = true};
+  found.info = {.name = "data",
+                .where = input.path(),
+                .shape = {header.columns, header.rows},
+                .symmetric = symmetric};
+  found.storage =
+      std::make_shared<TextStorage>(input, gzipped, header, lines.position(), type.size);
+  return found;
 }
 
 }  // namespace ladle

@@ -106,6 +106,10 @@ class HeaderParser {
     StoredType record{{ElementType::Kind::record}};
     sequence('[', ']', [&] { field(record, depth); });
     if (record.type.fields.empty()) fail("its records have no fields.");
+    std::set<std::string> names;
+    for (const Field& each : record.type.fields) {
+      if (!names.insert(each.name).second) fail("it has two fields named {}.", excerpt(each.name));
+    }
     return record;
   }
 
@@ -182,10 +186,10 @@ FoundArray open_npy(const InputFile& input) {
     fail("cannot read {}: {}", name, error.what());
   }
   if (header.fortran_order) std::reverse(header.shape.begin(), header.shape.end());
-  return {{.name = "data", .where = name, .shape = header.shape},
-          header.type,
-          contiguous_storage(input, start + length, header.shape, header.type.type.size),
-          header.fortran_order};
+  FoundArray found{{.name = "data", .where = name, .shape = header.shape}, header.type};
+  found.storage = contiguous_storage(input, start + length, header.shape, header.type.type.size);
+  found.reversed = header.fortran_order;
+  return found;
 }
 
 }  // namespace ladle

@@ -131,10 +131,12 @@ TEST(Boxes, DecodeEachChunkOnceInUsefulMemory) {
   const ArrayPtr array = open(
       write_dataset(folder / "a.h5", "a", counting(200 * 90), Shape{200, 90}, {{20, 10}, true}));
   Reading reading(array->decode_need(3).useful);
-  threads().for_each(200, [&](Index row) {
-    std::vector<std::byte> bytes(array->row_bytes());
-    array->read_rows({row, row + 1}, bytes, reading.context);
-  });
+  for (Index first = 0; first < 200; first += 8) {
+    threads().for_each(8, [&](Index row) {
+      std::vector<std::byte> bytes(array->row_bytes());
+      array->read_rows({first + row, first + row + 1}, bytes, reading.context);
+    });
+  }
   EXPECT_EQ(reading.context.cache().decoded_tiles(), 10 * 9);
   EXPECT_EQ(reading.log.record().bytes_read, 200 * 90 * 8);
 }

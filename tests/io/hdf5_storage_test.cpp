@@ -62,9 +62,40 @@ TEST(Hdf5Storage, FiltersInAnyOrder) {
 TEST(Hdf5Storage, FiltersFromPlugins) {
   {
     const hdf5::Session session;
-    if (H5Zfilter_avail(lzf) <= 0 || H5Zfilter_avail(blosc) <= 0) GTEST_SKIP() << "no plugins";
+    if (H5Zfilter_avail(blosc) <= 0) GTEST_SKIP() << "no Blosc plugin";
   }
-  expect_filters_undone({"sl", "b"});
+  expect_filters_undone({"b"});
+}
+
+TEST(Hdf5Storage, LzfAsH5pyWritesIt) {
+  const std::vector<std::uint8_t> stored{4,   1, 2, 3, 4, 1, 224, 255, 3, 225,
+                                         122, 7, 2, 9, 8, 7, 32,  2,   0, 5};
+  std::vector<double> values;
+  for (int i = 0; i < 400; ++i) values.push_back(1 + i % 4);
+  values.insert(values.end(), {9, 8, 7, 9, 8, 7, 5});
+  const Folder folder;
+  Hdf5File file(folder / "a.h5");
+  const Id seven_bits(H5Tcopy(H5T_STD_U8LE));  // which only the library reads
+  check(H5Tset_precision(seven_bits, 7));
+  std::vector<Source> sources;
+  for (const hid_t type : {H5T_STD_U8LE, hid_t{seven_bits}}) {
+    sources.push_back(
+        file.add(std::to_string(sources.size()), type, {814}, 0, nullptr, filtered(407, "l")));
+    const Id dataset(H5Dopen2(file, sources.back().path.c_str(), H5P_DEFAULT));
+    for (const hsize_t origin : {0, 407}) {
+      check(H5Dwrite_chunk(dataset, H5P_DEFAULT, 0, &origin, stored.size() - (origin > 0 ? 1 : 0),
+                           stored.data()));
+    }
+  }
+  file.close();
+  for (const Source& source : sources) {
+    const ArrayPtr array = open(source);
+    Reading reading(*array);
+    std::vector<double> got(407);
+    read_as<double>(*array, {{0, 407}, {0, 1}}, Layout::row_major, got, reading.context);
+    EXPECT_EQ(got, values);
+    EXPECT_TRUE(contains(refusal_of(source), "a.h5:" + source.path));  // the second is cut short
+  }
 }
 
 TEST(Hdf5Storage, AMissingFilterIsNamed) {

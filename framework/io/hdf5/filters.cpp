@@ -7,6 +7,7 @@
 #include <cstring>
 #include <new>
 
+#include "framework/io/hdf5/lzf.hpp"
 #include "framework/io/hdf5/shuffle.hpp"
 #include "framework/io/inflater.hpp"
 #include "framework/io/text.hpp"
@@ -93,8 +94,7 @@ void unshuffle_piece(ConstHostBytes piece, Bytes at, Bytes total, Bytes element,
 }
 
 [[noreturn]] void fail_on_missing(H5Z_filter_t id, const char* name) {
-  const char* const package = id == 32000   ? "hdf5-plugin-lzf"
-                              : id == 32001 ? "hdf5-filter-plugin-blosc-serial"
+  const char* const package = id == 32001 ? "hdf5-filter-plugin-blosc-serial"
                               : id == 307 || id == 32004 || id == 32008 ? "hdf5-filter-plugin"
                                                                         : "its plugin";
   fail(
@@ -112,6 +112,7 @@ Pipeline::Pipeline(hid_t creation) {
     size_t values = 1;
     const H5Z_filter_t id = check(H5Pget_filter2(creation, i, nullptr, &values, &first_value,
                                                  name.size() - 1, name.data(), nullptr));
+    if (id == lzf_filter) teach_library_lzf();
     if (H5Zfilter_avail(id) <= 0) fail_on_missing(id, name.data());
     filters_.push_back({id, std::max<Bytes>(first_value, 1)});
   }
@@ -120,7 +121,7 @@ Pipeline::Pipeline(hid_t creation) {
 bool Pipeline::can_decode() const {
   return std::all_of(filters_.begin(), filters_.end(), [](Filter filter) {
     return filter.id == H5Z_FILTER_DEFLATE || filter.id == H5Z_FILTER_SHUFFLE ||
-           filter.id == H5Z_FILTER_FLETCHER32;
+           filter.id == H5Z_FILTER_FLETCHER32 || filter.id == lzf_filter;
   });
 }
 
@@ -168,10 +169,11 @@ bool Pipeline::decode(const File& file, const StoredChunk& chunk, Bytes size, Ho
     if (filter->id == H5Z_FILTER_SHUFFLE) {
       unshuffle(data, filter->element, spare.first(data.size()));
       data = spare.first(data.size());
-    } else if (const auto inflated = inflate(data, spare)) {
-      data = *inflated;
     } else {
-      return false;
+      const auto expanded =
+          filter->id == lzf_filter ? expand_lzf(data, spare) : inflate(data, spare);
+      if (!expanded) return false;
+      data = *expanded;
     }
     std::swap(to, spare);
   }

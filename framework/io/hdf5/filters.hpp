@@ -4,7 +4,7 @@
 
 namespace ladle::hdf5 {
 
-// A dataset's filters. Ladle undoes the three usual ones itself, on any thread and with no lock.
+// A dataset's filters. Ladle undoes the usual ones itself, on any thread and with no lock.
 class Pipeline {
  public:
   // Needs a Session. Fails, naming it, on a filter that the library lacks.

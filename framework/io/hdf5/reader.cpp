@@ -169,8 +169,8 @@ class Reader {
     FoundArray found{{.name = Path(path).filename(),
                       .where = info.where,
                       .shape = info.shape,
-                      .origin = {input_.path(), path}},
-                     stored ? *stored : StoredType{converted_type(type, info.string_bytes)}};
+                      .origin = {input_.path(), path}}};
+    found.type = stored ? *stored : StoredType{converted_type(type, info.string_bytes)};
     info.element = found.type.type.size;
     checked_multiply(element_count(info.shape), info.element);
     found.reversed = matlab_;
@@ -198,7 +198,8 @@ class Reader {
     if (layout == H5D_CHUNKED) {
       std::vector<hsize_t> sizes = to_sizes(info.shape);
       check(H5Pget_chunk(creation, static_cast<int>(info.space_axes), sizes.data()));
-      ChunkLayout chunks{file, {sizes.begin(), sizes.end()}, stored_element, Pipeline(creation)};
+      const Pipeline pipeline(creation);
+      ChunkLayout chunks{file, {sizes.begin(), sizes.end()}, stored_element, pipeline};
       unsigned options = 0;  // the only one leaves the chunks at the edges unfiltered
       check(H5Pget_chunk_opts(creation, &options));
       chunks.by_library = info.converted || !chunks.pipeline.can_decode() || options != 0;

@@ -1,0 +1,13 @@
+# scripts/fuzz builds these with Clang and libFuzzer. Other builds only list them, for clang-tidy.
+file(GLOB fuzzers CONFIGURE_DEPENDS *_fuzzer.cpp)
+add_library(ladle_fuzzers OBJECT EXCLUDE_FROM_ALL ${fuzzers})
+target_link_libraries(ladle_fuzzers PRIVATE ladle_framework HDF5::HDF5)
+
+if(LADLE_FUZZ)
+  foreach(source IN LISTS fuzzers)
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE ladle_framework HDF5::HDF5)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  endforeach()
+endif()

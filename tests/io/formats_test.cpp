@@ -1,0 +1,122 @@
+// .npy, raw binary, and the files that are refused.
+#include "tests/io/helpers.hpp"
+
+namespace ladle::test {
+namespace {
+
+using namespace std::string_literals;
+
+std::string npy(const std::string& header, const std::string& data, char version = 1) {
+  std::string length(version == 1 ? 2 : 4, '\0');
+  length[0] = static_cast<char>(header.size() % 256);
+  length[1] = static_cast<char>(header.size() / 256);
+  return "\x93NUMPY"s + version + '\0' + length + header + data;
+}
+
+std::string npy_of(const std::string& descr, const std::string& shape, const std::string& data) {
+  return npy(fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': {}, }}\n", descr, shape),
+             data);
+}
+
+TEST(Dtype, AsNumpySpellsIt) {
+  const std::map<std::string, std::string> names{
+      {"f8", "float64"},      {"<u2", "uint16"},          {">c16", "complex128"},
+      {"|S100", "S100"},      {"int8", "int8"},           {"=f2", "float16"},
+      {"Float32", "float32"}, {"complex64", "complex64"}, {"double", "float64"},
+      {"<M8[ns]", "int64"},   {"bool", "int8"},           {"V3", "V3"}};
+  for (const auto& [text, name] : names) {
+    const StoredType stored = parse_dtype(text).value_or(StoredType{});
+    EXPECT_EQ(stored.type.name(), name);
+    EXPECT_EQ(stored.swapped, text[0] == '>');
+  }
+  for (const char* text : {"", ">", "f", "f1", "i3", "S0", "S-1", "U4", "f8 ", "int", "c32"}) {
+    EXPECT_FALSE(parse_dtype(text)) << text;
+  }
+}
+
+TEST(Npy, EitherOrderOfAxesAndBytes) {
+  const Folder folder;
+  const std::string data = "\0\0\0\1\0\2\0\3\0\4\0\5"s;
+  const Source c_order = write_file(folder / "c.npy", npy_of("'>i2'", "(2, 3)", data));
+  Source fortran = write_file(
+      folder / "f.npy", npy(R"({"shape":(2L,3L),"fortran_order":True,"descr":">i2"})", data, 2));
+  EXPECT_EQ(numbers_in(c_order), (std::vector<double>{0, 1, 2, 3, 4, 5}));
+  EXPECT_EQ(numbers_in(fortran), (std::vector<double>{0, 2, 4, 1, 3, 5}));
+  EXPECT_EQ(open(fortran)->shape(), (Shape{2, 3}));
+  EXPECT_EQ(open(fortran)->info().layout, Layout::column_major);
+  fortran.layout = Layout::row_major;
+  EXPECT_TRUE(contains(refusal_of(fortran), "records another layout"));
+}
+
+TEST(Npy, Records) {
+  const Folder folder;
+  const auto descr =
+      "[(('title', 'caf\xe9'), '>u2'), ('', '|V1'), ('in', [('x', '>i2', (2,))], (2,))]";
+  const ArrayPtr array = open(write_file(folder / "a.npy", npy_of(descr, "(1,)", "ab.cdefghij")));
+  EXPECT_EQ(bytes_in(*array), "ba.dcfehgji");
+  ASSERT_EQ(array->type().fields.size(), 2);
+  EXPECT_EQ(array->type().fields[0].name, "café");
+  EXPECT_EQ(array->type().fields[1].offset, 3);
+}
+
+TEST(Npy, Refusals) {
+  const Folder folder;
+  std::string deep = "'i1'";
+  for (int i = 0; i < 20; ++i) deep = fmt::format("[('a', {})]", deep);
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {npy_of("'|O'", "(1,)", ""), "object array"},
+      {npy_of("'<U3'", "(1,)", ""), "UTF-32"},
+      {npy_of("'<f16'", "(1,)", ""), "dtype \"<f16\""},
+      {npy_of("'<f8'", "(2,)", "12345678"), "truncated"},
+      {npy_of("'<f8'", "(-1,)", ""), "damaged at \"-1"},
+      {npy_of("'<f8'", "(4294967296, 4294967296)", ""), "cannot read"},
+      {npy_of(deep, "(1,)", "x"), "nest more than 16"},
+      {npy_of("[('a', 'i1'), ('a', 'i1')]", "(1,)", "xy"), "two fields"},
+      {npy("{'descr': 'i1'}", ""), "lacks one of"},
+      {"\x93NUMPY\2\0\xff\xff\xff\x7f"s, "the limit is"},
+      {"\x93NUMPY\1", "truncated"}};
+  for (const auto& [bytes, clue] : cases) {
+    const std::string message = refusal_of(write_file(folder / "a.npy", bytes));
+    EXPECT_TRUE(contains(message, clue));
+    EXPECT_TRUE(contains(message, "a.npy"));
+  }
+}
+
+TEST(Raw, ShapeOffsetAndLayout) {
+  const Folder folder;
+  Source source = write_file(folder / "a.bin", "..." + as_text(counting<float>(6)));
+  source.dtype = "f4";
+  EXPECT_TRUE(contains(refusal_of(source), "no whole number of f4"));
+  source.offset = 3;
+  EXPECT_EQ(numbers_in(source), counting<double>(6));
+  source.shape = {2, 3};
+  source.layout = Layout::column_major;
+  EXPECT_EQ(numbers_in(source), (std::vector<double>{0, 2, 4, 1, 3, 5}));
+  source.shape = {2, 2};
+  EXPECT_TRUE(contains(open(source)->info().warnings.at(0), "8 bytes after its array"));
+  source.shape = {3, 3};
+  EXPECT_TRUE(contains(refusal_of(source), "truncated"));
+  source.layout.reset();
+  source.packed_lower = true;
+  EXPECT_EQ(numbers_in(source), (std::vector<double>{0, 1, 3, 1, 2, 4, 3, 4, 5}));
+  source.shape = {5};
+  EXPECT_TRUE(contains(refusal_of(source), "n (n + 1) / 2"));
+  source.dtype.clear();
+  EXPECT_TRUE(contains(refusal_of(source), "are for raw binary"));
+}
+
+TEST(OtherFormats, AreNamedWithTheWayToConvertThem) {
+  const Folder folder;
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"", "is empty"},           {"a,b\n1,2\n", "genfromtxt"}, {"MATLAB 5.0 MAT-file", "-v7.3"},
+      {"CDF\1", "nccopy"},        {"PK\3\4", "unzip"},          {"\x1f\x8b\1\1", "gunzip"},
+      {"\xff\xfe%\0"s, "UTF-16"}, {"\1\2\3", "`dtype`"}};
+  for (const auto& [bytes, clue] : cases) {
+    EXPECT_TRUE(contains(refusal_of(write_file(folder / "a", bytes)), clue));
+  }
+  EXPECT_TRUE(contains(refusal_of({folder.path()}), "is a folder"));
+  EXPECT_TRUE(contains(refusal_of({folder / "nowhere"}), "nowhere: No such file"));
+}
+
+}  // namespace
+}  // namespace ladle::test
