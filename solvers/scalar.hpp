@@ -29,6 +29,16 @@ T conjugate(T value) {
   }
 }
 
+// A real T takes the real part.
+template <Scalar T>
+T narrow(std::complex<double> value) {
+  if constexpr (is_complex<T>) {
+    return T(value);
+  } else {
+    return static_cast<T>(value.real());
+  }
+}
+
 // Which Scalar a job works in.
 struct ScalarType {
   bool complex = false;
@@ -42,6 +52,10 @@ template <class Work>
 decltype(auto) dispatch(ScalarType type, Work&& work) {
   if (type.complex) return type.single ? work(std::complex<float>{}) : work(std::complex<double>{});
   return type.single ? work(float{}) : work(double{});
+}
+
+inline ElementType element_type(ScalarType type) {
+  return dispatch(type, []<Scalar T>(T) { return element_type_of<T>(); });
 }
 
 // Of a routine's four forms, in BLAS's order (s, d, c, z), the one for T.

@@ -13,6 +13,11 @@ enum class Triangle { lower, upper };
 enum class Symmetry { symmetric, hermitian };
 enum class Precision { single_precision, double_precision };
 
+constexpr const char* name_of(Method method) {
+  if (method == Method::automatic) return "auto";
+  return method == Method::lu ? "lu" : method == Method::cholesky ? "cholesky" : "qr";
+}
+
 struct Wanted {
   bool inverse = false;
   bool inverse_diagonal = false;

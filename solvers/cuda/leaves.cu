@@ -1,0 +1,325 @@
+// The narrow leaves of a panel's factorization. A leaf's rows are split among as few thread blocks
+// as can hold them in shared memory, so most of the GPU stays free for the trailing update.
+// The blocks meet once for each column.
+
+#include <cooperative_groups.h>
+
+#include <climits>
+
+#include "framework/device/cuda/cuda.hpp"
+#include "solvers/cuda/launches.hpp"
+#include "solvers/cuda/numbers.cuh"
+
+namespace ladle::solvers {
+namespace gpu {
+namespace {
+
+constexpr int widest = warp;  // a lane, or a warp, for each column
+constexpr int narrowest = 4;
+constexpr int block_size = widest * warp;
+constexpr Bytes static_shared_memory = 2 * KiB;
+
+// A row that might be the pivot.
+struct Candidate {
+  double size;
+  int row;
+};
+
+// What one block tells the others of a column.
+template <class N>
+struct alignas(16) Post {
+  Wide<N> values[widest];
+  Candidate candidate;
+};
+
+template <class N>
+struct Leaf {
+  View<N> all;
+  int rows_per_block;
+  bool on_chip;
+  // A post for each block and one for the diagonal's row, twice over, so that one column's can be
+  // written while slower blocks still read the last's.
+  Post<N>* posts;
+
+  __device__ Post<N>* posts_for(int column) const { return posts + column % 2 * (gridDim.x + 1); }
+  __device__ int first_row() const { return blockIdx.x * rows_per_block; }
+
+  __device__ View<N> share() const {
+    return {&all(first_row(), 0), all.stride, min(rows_per_block, all.rows - first_row()),
+            all.columns};
+  }
+
+  // This block's rows, where it will work on them.
+  __device__ View<N> load() const {
+    extern __shared__ __align__(16) char memory[];
+    if (!on_chip) return share();
+    // An odd stride puts a row's entries in different banks.
+    const View<N> tile{reinterpret_cast<N*>(memory), rows_per_block | 1, share().rows, all.columns};
+    copy(tile, share());
+    return tile;
+  }
+
+  __device__ void store(View<N> tile) const {
+    __syncthreads();
+    if (on_chip) copy(share(), tile);
+  }
+
+  __device__ static void copy(View<N> to, View<N> from) {
+    for (int i = threadIdx.x; i < to.rows; i += block_size) {
+#pragma unroll 8
+      for (int j = 0; j < to.columns; ++j) to(i, j) = from(i, j);
+    }
+    __syncthreads();
+  }
+};
+
+// a(i, j+1:) -= multiplier * row(j+1:), with four loads in flight.
+template <class N>
+__device__ void eliminate(View<N> a, int i, int j, N multiplier, const N* row) {
+  int c = j + 1;
+  for (; c + 4 <= a.columns; c += 4) {
+    N values[4];
+    for (int k = 0; k < 4; ++k) values[k] = a(i, c + k) - multiplier * row[c + k];
+    for (int k = 0; k < 4; ++k) a(i, c + k) = values[k];
+  }
+  for (; c < a.columns; ++c) a(i, c) -= multiplier * row[c];
+}
+
+// As in LAPACK, the first of the largest wins.
+__device__ Candidate better(Candidate a, Candidate b) {
+  return b.size > a.size || (b.size == a.size && b.row < a.row) ? b : a;
+}
+
+__device__ Candidate warp_best(Candidate mine) {
+  for (int distance = warp / 2; distance > 0; distance /= 2) {
+    mine = better(mine, {__shfl_xor_sync(whole_warp, mine.size, distance),
+                         __shfl_xor_sync(whole_warp, mine.row, distance)});
+  }
+  return mine;
+}
+
+template <class N>
+__device__ double pivot_size(N value) {
+  const double size = fabs(double{real_part(value)}) + fabs(double{imaginary_part(value)});
+  return isnan(size) ? INFINITY : size;
+}
+
+template <class N>
+__global__ void __launch_bounds__(block_size) factor_lu(Leaf<N> leaf, View<N> pivots) {
+  __shared__ Candidate of_warps[block_size / warp];
+  __shared__ N pivot_row[widest];
+  constexpr Candidate none{-1, INT_MAX};
+  const View<N> a = leaf.load();
+  const int first = leaf.first_row();
+  const int lane = threadIdx.x % warp;
+  const bool leading = threadIdx.x < warp;
+
+  for (int j = 0; j < a.columns; ++j) {
+    // Each block posts its best row, and the first block also the row that the pivot displaces.
+    Post<N>* const posts = leaf.posts_for(j);
+    Candidate best = none;
+    for (int i = threadIdx.x; i < a.rows; i += block_size) {
+      if (first + i >= j) best = better(best, {pivot_size(a(i, j)), first + i});
+    }
+    best = warp_best(best);
+    if (lane == 0) of_warps[threadIdx.x / warp] = best;
+    __syncthreads();
+    if (leading) {
+      best = warp_best(of_warps[lane]);
+      if (lane == 0) posts[blockIdx.x].candidate = best;
+      if (lane < a.columns) {
+        posts[blockIdx.x].values[lane] = a(best.row - first, lane);
+        if (blockIdx.x == 0) posts[gridDim.x].values[lane] = a(j, lane);
+      }
+    }
+    cooperative_groups::this_grid().sync();
+
+    // All pick the same pivot, and the two rows' blocks swap them.
+    if (leading) {
+      best = none;
+      for (int block = lane; block < gridDim.x; block += warp) {
+        best = better(best, posts[block].candidate);
+      }
+      best = warp_best(best);
+      const int winner = best.row / leaf.rows_per_block;
+      if (lane < a.columns) {
+        pivot_row[lane] = N(posts[winner].values[lane]);
+        if (blockIdx.x == winner) a(best.row - first, lane) = N(posts[gridDim.x].values[lane]);
+        if (blockIdx.x == 0) a(j, lane) = pivot_row[lane];
+      }
+      if (blockIdx.x == 0 && lane == 0) pivots(0, j) = best.row - j;
+    }
+    __syncthreads();
+
+    const N pivot = pivot_row[j];
+    for (int i = threadIdx.x; i < a.rows; i += block_size) {
+      if (first + i <= j || pivot == N(0)) continue;
+      a(i, j) /= pivot;
+      eliminate(a, i, j, a(i, j), pivot_row);
+    }
+  }
+  leaf.store(a);
+}
+
+// H = I - tau v v^H, with v = (1, scale * tail), such that H^H (alpha, tail) = (beta, 0).
+template <class W>
+struct Reflector {
+  W beta;
+  W tau;
+  W scale;
+
+  __device__ static Reflector of(W alpha, double tail_squares) {
+    const double squares = real_part(conjugate(alpha) * alpha) + tail_squares;
+    // Equilibration keeps columns far above this, so what is left of one here is rounding error.
+    if (squares < 1e-290) return {-alpha, W(2), W(0)};
+    const W beta = -copysign(sqrt(squares), real_part(alpha));
+    return {beta, (beta - alpha) / beta, W(1) / (alpha - beta)};
+  }
+};
+
+template <class N>
+__global__ void __launch_bounds__(block_size) factor_qr(Leaf<N> leaf, View<N> r, View<N> s) {
+  using W = Wide<N>;
+  __shared__ W dots[widest];
+  __shared__ N factors[widest];
+  __shared__ W scale;
+  const View<N> a = leaf.load();
+  const int first = leaf.first_row();
+  const int lane = threadIdx.x % warp;
+  const int c = threadIdx.x / warp;
+
+  for (int j = 0; j < a.columns; ++j) {
+    // Warp c takes the product of column j's tail with column c's.
+    Post<N>* const posts = leaf.posts_for(j);
+    if (c < a.columns) {
+      W dot = 0;
+#pragma unroll 4
+      for (int i = max(j + 1 - first, 0) + lane; i < a.rows; i += warp) {
+        dot += conjugate(W(a(i, j))) * W(a(i, c));
+      }
+      dot = warp_sum(dot);
+      if (lane == 0) posts[blockIdx.x].values[c] = dot;
+      if (lane == 0 && blockIdx.x == 0) posts[gridDim.x].values[c] = a(j, c);
+    }
+    cooperative_groups::this_grid().sync();
+    const W top = c == 0 && lane < a.columns ? posts[gridDim.x].values[lane] : W(0);
+    const W alpha = c == 0 ? posts[gridDim.x].values[j] : W(0);
+    if (c < a.columns) {
+      W dot = 0;
+      for (int block = lane; block < gridDim.x; block += warp) dot += posts[block].values[c];
+      dot = warp_sum(dot);
+      if (lane == 0) dots[c] = dot;
+    }
+    __syncthreads();
+
+    // Those products give the reflector, v^H V for row j of S, and v^H A for row j of R.
+    if (c == 0 && lane < a.columns) {
+      const auto reflector = Reflector<W>::of(alpha, real_part(dots[j]));
+      const W product = top + conjugate(reflector.scale) * dots[lane];
+      const W factor = conjugate(reflector.tau) * product;
+      factors[lane] = N(factor);
+      if (lane == j) scale = reflector.scale;
+      if (blockIdx.x == 0) {
+        if (lane <= j) s(j, lane) = N(lane < j ? product : W(1) / conjugate(reflector.tau));
+        if (lane >= j) r(j, lane) = N(lane > j ? top - factor : reflector.beta);
+        if (lane >= j) a(j, lane) = lane == j ? 1 : 0;
+      }
+    }
+    __syncthreads();
+
+    for (int i = threadIdx.x; i < a.rows; i += block_size) {
+      if (first + i <= j) continue;
+      a(i, j) = N(W(a(i, j)) * scale);
+      eliminate(a, i, j, a(i, j), factors);
+    }
+    __syncthreads();
+  }
+  leaf.store(a);
+}
+
+// One thread holds each entry.
+template <class N>
+__global__ void __launch_bounds__(block_size) factor_cholesky(View<N> a) {
+  __shared__ N columns[2][widest];
+  const int i = threadIdx.x % widest;
+  const int c = threadIdx.x / widest;
+  const bool inside = c <= i && i < a.rows;
+  N entry = inside ? a(i, c) : N(0);
+  for (int j = 0; j < a.rows; ++j) {
+    N* const column = columns[j % 2];
+    if (c == j) {
+      const auto square = __shfl_sync(whole_warp, real_part(entry), j);
+      const auto root = square > 0 ? sqrt(square) : 0;
+      column[i] = entry = i == j ? N(root) : entry / root;
+    }
+    __syncthreads();
+    if (c > j && inside) entry -= column[i] * conjugate(column[c]);
+  }
+  if (inside) a(i, c) = entry;
+}
+
+template <class N>
+Index rows_on_chip(const DeviceInfo& info, Index width) {
+  return (info.shared_memory - static_shared_memory) / (width * size_of<N>)-1;
+}
+
+template <class N, class... Results>
+void launch(void (*kernel)(Leaf<N>, Results...), const DeviceInfo& info, DeviceBytes workspace,
+            Stream& stream, View<N> a, Results... results) {
+  const Index most_blocks =
+      std::min<Index>(info.multiprocessors, workspace.size() / (2 * size_of<Post<N>>)-1);
+  LADLE_ASSERT(a.columns <= widest && most_blocks >= 1);
+  const Index capacity = rows_on_chip<N>(info, a.columns);
+  const Index blocks =
+      std::min(ceil_div(a.rows, std::min<Index>(capacity, 2 * block_size)), most_blocks);
+  const int rows_per_block = checked_int(ceil_div(a.rows, blocks));
+  // A leaf too tall for the chip is worked on where it lies.
+  Leaf<N> leaf{a, rows_per_block, rows_per_block <= capacity, workspace.as<Post<N>>().data()};
+  const Bytes shared = leaf.on_chip ? (rows_per_block | 1) * a.columns * size_of<N> : 0;
+
+  cudaStream_t queue = cuda::native(stream);
+  cuda::check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                   checked_int(info.shared_memory - static_shared_memory)),
+              "factoring a panel");
+  void* arguments[] = {&leaf, &results...};
+  cuda::check(cudaLaunchCooperativeKernel(kernel, ceil_div(a.rows, rows_per_block), block_size,
+                                          arguments, shared, queue),
+              "factoring a panel");
+}
+
+}  // namespace
+}  // namespace gpu
+
+template <Scalar T>
+Index LeafKernels<T>::width(Index rows) const {
+  Index columns = gpu::widest;
+  while (columns > gpu::narrowest &&
+         rows > gpu::rows_on_chip<T>(info, columns) * (info.multiprocessors / 2)) {
+    columns /= 2;
+  }
+  return columns;
+}
+
+template <Scalar T>
+void LeafKernels<T>::lu(Matrix<T> leaf, Matrix<T> pivots, Stream& stream) const {
+  gpu::launch(gpu::factor_lu<gpu::Number<T>>, info, workspace, stream, gpu::view(leaf),
+              gpu::view(pivots));
+}
+
+template <Scalar T>
+void LeafKernels<T>::qr(Matrix<T> leaf, Matrix<T> r, Matrix<T> s, Stream& stream) const {
+  gpu::launch(gpu::factor_qr<gpu::Number<T>>, info, workspace, stream, gpu::view(leaf),
+              gpu::view(r), gpu::view(s));
+}
+
+template <Scalar T>
+void LeafKernels<T>::cholesky(Matrix<T> leaf, Stream& stream) const {
+  LADLE_ASSERT(leaf.rows() <= gpu::widest);
+  gpu::factor_cholesky<<<1, gpu::block_size, 0, cuda::native(stream)>>>(gpu::view(leaf));
+  cuda::check_launch("factoring a panel");
+}
+
+#define LADLE_INSTANTIATE(T) template struct LeafKernels<T>
+LADLE_FOR_EACH_SCALAR(LADLE_INSTANTIATE);
+
+}  // namespace ladle::solvers

@@ -1,0 +1,162 @@
+#include "solvers/input.hpp"
+
+namespace ladle::solvers {
+namespace {
+
+Box transposed(const Box& box) { return {box.columns, box.rows}; }
+
+template <Scalar T>
+[[noreturn]] void fail_on(const Array& array, T value, Index row, Index column) {
+  const bool nan = std::isnan(std::real(value)) || std::isnan(std::imag(value));
+  const bool narrowed = std::is_same_v<Real<T>, float> && !nan;
+  fail("{} holds {} at row {}, column {} (counting from 1).", array.info().where,
+       nan        ? "NaN"
+       : narrowed ? "infinity, or a number too large for `precision: single`,"
+                  : "infinity",
+       row + 1, column + 1);
+}
+
+}  // namespace
+
+template <Scalar T>
+void Input<T>::read_matrix(const Box& box, Matrix<T> to) const {
+  if (!problem_.triangle) return read_rectangle(box, false, to);
+  const Range above{0, box.columns.begin};
+  const Range below{box.columns.end, problem_.rows};
+  read_rectangle({above, box.columns}, lower_is_stored(), to.rows(above));
+  read_diagonal_block(box.columns, to.rows(box.columns));
+  read_rectangle({below, box.columns}, !lower_is_stored(), to.rows(below));
+}
+
+template <Scalar T>
+void Input<T>::read_rectangle(const Box& box, bool mirrored, Matrix<T> to) const {
+  const bool by_rows = problem_.a->info().layout == Layout::row_major;
+  const bool across = problem_.adjoint != mirrored;
+  const Layout cheap = by_rows == across ? Layout::column_major : Layout::row_major;
+  mover_.upload(to, cheap, [&](const Box& part, HostMatrix<T> tile) {
+    const Box place{shifted(part.rows, box.rows.begin), shifted(part.columns, box.columns.begin)};
+    read_stored(place, mirrored, tile);
+    shift_and_scale(place, tile);
+  });
+}
+
+template <Scalar T>
+void Input<T>::read_diagonal_block(Range range, Matrix<T> to) const {
+  const Index size = range.size();
+  if (!mover_.fits_one_tile(size * size)) {
+    const Index half = size / 2;
+    const Range first{range.begin, range.begin + half};
+    const Range second{first.end, range.end};
+    read_diagonal_block(first, to.top(half).left(half));
+    read_rectangle({second, first}, !lower_is_stored(), to.below(half).left(half));
+    read_rectangle({first, second}, lower_is_stored(), to.top(half).right_of(half));
+    return read_diagonal_block(second, to.below(half).right_of(half));
+  }
+  mover_.upload(to, Layout::column_major, [&](const Box& /*whole*/, HostMatrix<T> tile) {
+    read_stored({range, range}, false, tile);
+    for (Index j = 0; j < size; ++j) {
+      if (hermitian() && is_finite(tile(j, j))) tile(j, j) = std::real(tile(j, j));
+      for (Index i = j + 1; i < size; ++i) {
+        const T stored = lower_is_stored() ? tile(i, j) : tile(j, i);
+        (lower_is_stored() ? tile(j, i) : tile(i, j)) = hermitian() ? conjugate(stored) : stored;
+      }
+    }
+    shift_and_scale({range, range}, tile);
+  });
+}
+
+template <Scalar T>
+void Input<T>::read_stored(const Box& box, bool mirrored, HostMatrix<T> tile) const {
+  if (problem_.adjoint != mirrored) {
+    read_as(*problem_.a, transposed(box), Layout::row_major, tile.span(), reading_);
+  } else {
+    read_as(*problem_.a, box, Layout::column_major, tile.span(), reading_);
+  }
+  if (is_complex<T> && problem_.adjoint != (mirrored && hermitian())) {
+    for (T& value : tile.span()) value = conjugate(value);
+  }
+}
+
+template <Scalar T>
+void Input<T>::shift_and_scale(const Box& box, HostMatrix<T> tile) const {
+  const Range diagonal = intersect(box.rows, box.columns);
+  for (Index k = diagonal.begin; k < diagonal.end; ++k) {
+    tile(k - box.rows.begin, k - box.columns.begin) += static_cast<Real<T>>(problem_.shift);
+  }
+  if (!scaling_.active()) return;
+  const Exponents& rows = problem_.adjoint ? scaling_.columns : scaling_.rows;
+  const Exponents& columns = problem_.adjoint ? scaling_.rows : scaling_.columns;
+  for (Index j = 0; j < tile.columns(); ++j) {
+    for (Index i = 0; i < tile.rows(); ++i) {
+      tile(i, j) = scale(tile(i, j), rows[box.rows.begin + i] + columns[box.columns.begin + j]);
+    }
+  }
+}
+
+template <Scalar T>
+void Input<T>::read_sides(const Box& box, HostMatrix<T> to) const {
+  if (to.empty()) return;
+  read_as(*problem_.b, box, Layout::column_major, to.span(), reading_);
+  for (Index j = 0; j < to.columns(); ++j) {
+    for (Index i = 0; i < to.rows(); ++i) {
+      const Index row = box.rows.begin + i;
+      if (!is_finite(to(i, j))) fail_on(*problem_.b, to(i, j), row, box.columns.begin + j);
+      to(i, j) = scale(to(i, j), scaling_.rows[row]);
+    }
+  }
+}
+
+template <Scalar T>
+bool Input<T>::looks_positive_definite() const {
+  const Index n = problem_.rows;
+  const Index size = std::min<Index>(n, 32);
+  std::vector<T> memory(2 * size * size);
+  const HostMatrix<T> both(memory, size, 2 * size);
+  const HostMatrix<T> block = both.left(size);
+  const HostMatrix<T> mirror = both.right_of(size);
+  const Range first{0, size};
+  const Range middle = shifted(first, (n - size) / 2);
+  const Range last = shifted(first, n - size);
+  for (const Box& box :
+       {Box{first, first}, Box{last, first}, Box{middle, first}, Box{last, last}}) {
+    read_stored(box, false, block);
+    read_stored(transposed(box), false, mirror);
+    for (Index j = 0; j < size; ++j) {
+      if (box.rows == box.columns && !(std::real(block(j, j)) + problem_.shift > 0)) return false;
+      for (Index i = 0; i < size; ++i) {
+        const double miss = std::abs(block(i, j) - conjugate(mirror(j, i)));
+        if (!(miss <= 8 * epsilon<T> * std::abs(block(i, j)))) return false;
+      }
+    }
+  }
+  return true;
+}
+
+template <Scalar T>
+void Input<T>::fail_not_finite(Index column) const {
+  constexpr Index step = 1024;
+  std::vector<T> values(step);
+  const auto scan = [&](Range range, bool along_row) {
+    for (Index at = range.begin; at < range.end; at += step) {
+      const Range part{at, std::min(at + step, range.end)};
+      const Box box{part, {column, column + 1}};
+      read_as(*problem_.a, along_row ? transposed(box) : box, Layout::row_major,
+              HostSpan<T>(values).first(part.size()), reading_);
+      for (Index i = 0; i < part.size(); ++i) {
+        if (is_finite(values[i])) continue;
+        fail_on(*problem_.a, values[i], along_row ? column : at + i, along_row ? at + i : column);
+      }
+    }
+  };
+  scan({0, std::min(column, problem_.rows)}, problem_.triangle == Triangle::lower);
+  scan({column, problem_.rows}, problem_.triangle == Triangle::upper);
+  fail(
+      "column {} of {} overflows (counting from 1). Divide the matrix, and any `shift`, by a "
+      "constant.",
+      column + 1, problem_.name);
+}
+
+#define LADLE_INSTANTIATE(T) template class Input<T>
+LADLE_FOR_EACH_SCALAR(LADLE_INSTANTIATE);
+
+}  // namespace ladle::solvers

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "solvers/checks/scaling.hpp"
+#include "solvers/mover.hpp"
+#include "solvers/problem.hpp"
+
+namespace ladle::solvers {
+
+// The job's inputs as the solvers see them: converted, mirrored, shifted and scaled.
+// Any thread may read.
+template <Scalar T>
+class Input {
+ public:
+  Input(const Problem& problem, const Scaling& scaling, const Mover<T>& mover, ReadContext& reading)
+      : problem_(problem), scaling_(scaling), mover_(mover), reading_(reading) {}
+
+  // A box of M. With `triangle`, it must have M's full height.
+  void read_matrix(const Box& box, Matrix<T> to) const;
+
+  // A box of b, into dense memory. Fails on an entry that is not finite.
+  void read_sides(const Box& box, HostMatrix<T> to) const;
+
+  // Whether a few samples of A are Hermitian, with a positive diagonal.
+  bool looks_positive_definite() const;
+
+  // Fails, naming the first entry of A's `column` that is not finite.
+  [[noreturn]] void fail_not_finite(Index column) const;
+
+ private:
+  // `mirrored` takes the values from across the diagonal.
+  void read_rectangle(const Box& box, bool mirrored, Matrix<T> to) const;
+  void read_diagonal_block(Range range, Matrix<T> to) const;
+  void read_stored(const Box& box, bool mirrored, HostMatrix<T> tile) const;
+  void shift_and_scale(const Box& box, HostMatrix<T> tile) const;
+
+  // Whether the half of M that `triangle` gives is its lower one.
+  bool lower_is_stored() const {
+    return (problem_.triangle == Triangle::lower) != problem_.adjoint;
+  }
+  bool hermitian() const { return problem_.symmetry == Symmetry::hermitian; }
+
+  const Problem& problem_;
+  const Scaling& scaling_;
+  const Mover<T>& mover_;
+  ReadContext& reading_;
+};
+
+}  // namespace ladle::solvers

@@ -1,0 +1,78 @@
+#include "solvers/methods/factorization.hpp"
+
+namespace ladle::solvers {
+namespace {
+
+// M = L L^H, from the lower triangle. U is not stored: solve with L^H in its place.
+template <Scalar T>
+class Cholesky final : public Factorization<T> {
+  using Factorization<T>::kernels_;
+
+ public:
+  using Factorization<T>::Factorization;
+
+  Method method() const override { return Method::cholesky; }
+
+  void factor_panel(const Panel<T>& panel, Lane<T>& lane) const override {
+    factor(panel.diagonal(), *lane.stream);
+    divide(panel.diagonal(), panel.below(), *lane.stream);
+  }
+
+  void apply_panel(const Panel<T>& panel, Matrix<T> columns, const std::vector<Range>& runs,
+                   Lane<T>& lane) const override {
+    for (const Range run : runs) {
+      const Matrix<T> a = columns.left(run.size());
+      const Matrix<T> l1 = panel.body.rows(run);
+      // A11 -= L1 L1^H;  A21 -= L2 L1^H
+      kernels_.subtract_gram(a.rows(run), l1, *lane.stream);
+      kernels_.multiply(-1, Op::plain, panel.body.below(run.end), Op::adjoint, l1, 1,
+                        a.below(run.end), *lane.stream);
+      columns = columns.right_of(run.size());
+    }
+  }
+
+  void solve_lower(const Panel<T>& panel, Op op, Matrix<T> x, Lane<T>& lane) const override {
+    Stream& stream = *lane.stream;
+    const Matrix<T> x1 = x.rows(panel.columns);
+    const Matrix<T> x2 = x.below(panel.columns.end);
+    if (op == Op::adjoint) kernels_.subtract_product(x1, op, panel.below(), x2, stream);
+    kernels_.solve(Side::left, Part::lower, op, panel.diagonal(), x1, stream);
+    if (op == Op::plain) kernels_.subtract_product(x2, op, panel.below(), x1, stream);
+  }
+
+  Pivots inspect(const Panel<T>& panel, const Mover<T>& mover) const override {
+    Pivots found = this->inspect_diagonal(panel, mover, [](T l) { return std::real(l) > 0; });
+    found.determinant.logarithm *= 2;
+    return found;
+  }
+
+ private:
+  void factor(Matrix<T> a, Stream& stream) const {
+    const Index half = this->split(a.rows(), a.columns());
+    if (half == 0) return kernels_.factor_cholesky(a, stream);
+    const Matrix<T> a11 = a.left(half).top(half);
+    const Matrix<T> a21 = a.left(half).below(half);
+    const Matrix<T> a22 = a.right_of(half).below(half);
+    factor(a11, stream);
+    divide(a11, a21, stream);
+    kernels_.subtract_gram(a22, a21, stream);
+    factor(a22, stream);
+  }
+
+  // L21 = A21 L11^-H
+  void divide(Matrix<T> l11, Matrix<T> a21, Stream& stream) const {
+    kernels_.solve(Side::right, Part::lower, Op::adjoint, l11, a21, stream);
+  }
+};
+
+}  // namespace
+
+template <Scalar T>
+std::unique_ptr<Factorization<T>> make_cholesky(Kernels<T>& kernels) {
+  return std::make_unique<Cholesky<T>>(kernels);
+}
+
+#define LADLE_INSTANTIATE(T) template std::unique_ptr<Factorization<T>> make_cholesky(Kernels<T>&)
+LADLE_FOR_EACH_SCALAR(LADLE_INSTANTIATE);
+
+}  // namespace ladle::solvers

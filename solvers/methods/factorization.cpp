@@ -1,0 +1,48 @@
+#include "solvers/methods/factorization.hpp"
+
+namespace ladle::solvers {
+
+template <Scalar T>
+void Factorization<T>::solve_upper(const Panel<T>& panel, Op op, Matrix<T> x, Lane<T>& lane) const {
+  Stream& stream = *lane.stream;
+  const Matrix<T> x0 = x.top(panel.columns.begin);
+  const Matrix<T> x1 = x.rows(panel.columns);
+  if (op == Op::adjoint) {
+    kernels_.subtract_product(x1, op, panel.above(), x0, stream);  // X1 -= U01^H X0
+  }
+  kernels_.solve(Side::left, Part::upper, op, triangle(panel), x1, stream);  // X1 = op(U11)^-1 X1
+  if (op == Op::plain)
+    kernels_.subtract_product(x0, op, panel.above(), x1, stream);  // X0 -= U01 X1
+}
+
+template <Scalar T>
+Index Factorization<T>::split(Index rows, Index width) const {
+  const Index leaf = kernels_.leaf_width(rows);
+  return width <= leaf ? 0 : round_up(width / 2, leaf);
+}
+
+template <Scalar T>
+std::vector<T> Factorization<T>::download_row(Matrix<T> row, const Mover<T>& mover) {
+  std::vector<T> values(row.columns());
+  mover.download(HostMatrix<T>(values, 1, row.columns()), row);
+  return values;
+}
+
+template <Scalar T>
+Pivots Factorization<T>::inspect_diagonal(const Panel<T>& panel, const Mover<T>& mover,
+                                          bool (*usable)(T)) const {
+  Pivots pivots;
+  Index position = panel.columns.begin;
+  for (const T pivot : download_row(triangle(panel).diagonal(), mover)) {
+    const bool finite = std::isfinite(std::abs(pivot));
+    if (!finite || !usable(pivot)) return {.breakdown = Breakdown{position, finite}};
+    pivots.determinant *= Determinant::of(pivot);
+    ++position;
+  }
+  return pivots;
+}
+
+#define LADLE_INSTANTIATE(T) template class Factorization<T>
+LADLE_FOR_EACH_SCALAR(LADLE_INSTANTIATE);
+
+}  // namespace ladle::solvers

@@ -1,0 +1,77 @@
+#include "solvers/methods/factorization.hpp"
+
+namespace ladle::solvers {
+namespace {
+
+// LU with partial pivoting. The footer holds the pivots. A panel's swaps never reach the panels on
+// its left, so a finished panel never changes.
+template <Scalar T>
+class Lu final : public Factorization<T> {
+  using Factorization<T>::kernels_;
+
+ public:
+  using Factorization<T>::Factorization;
+
+  Method method() const override { return Method::lu; }
+
+  void factor_panel(const Panel<T>& panel, Lane<T>& lane) const override {
+    factor(panel.lower(), pivots(panel), *lane.stream);
+  }
+
+  void solve_lower(const Panel<T>& panel, Op op, Matrix<T> x, Lane<T>& lane) const override {
+    const Matrix<T> rows = x.below(panel.columns.begin);
+    if (op == Op::plain) {
+      eliminate(panel.lower(), pivots(panel), rows, *lane.stream);
+    } else {
+      eliminate_adjoint(panel.lower(), pivots(panel), rows, *lane.stream);
+    }
+  }
+
+  Pivots inspect(const Panel<T>& panel, const Mover<T>& mover) const override {
+    Pivots found = this->inspect_diagonal(panel, mover, [](T pivot) { return pivot != T{0}; });
+    for (const T distance : this->download_row(pivots(panel), mover)) {
+      if (distance != T{0}) found.determinant.sign *= -1;
+    }
+    return found;
+  }
+
+ private:
+  static Matrix<T> pivots(const Panel<T>& panel) { return panel.footer.top(1); }
+
+  void factor(Matrix<T> a, Matrix<T> swaps, Stream& stream) const {
+    const Index half = this->split(a.rows(), a.columns());
+    if (half == 0) return kernels_.factor_lu(a, swaps, stream);
+    factor(a.left(half), swaps.left(half), stream);
+    eliminate(a.left(half), swaps.left(half), a.right_of(half), stream);
+    factor(a.right_of(half).below(half), swaps.right_of(half), stream);
+    kernels_.swap_rows(a.left(half).below(half), swaps.right_of(half), Op::plain, stream);
+  }
+
+  void eliminate(Matrix<T> l, Matrix<T> swaps, Matrix<T> x, Stream& stream) const {
+    const Index w = l.columns();
+    // X = P X;  X1 = L11^-1 X1;  X2 -= L21 X1
+    kernels_.swap_rows(x, swaps, Op::plain, stream);
+    kernels_.solve(Side::left, Part::unit_lower, Op::plain, l.top(w), x.top(w), stream);
+    kernels_.subtract_product(x.below(w), Op::plain, l.below(w), x.top(w), stream);
+  }
+
+  void eliminate_adjoint(Matrix<T> l, Matrix<T> swaps, Matrix<T> x, Stream& stream) const {
+    const Index w = l.columns();
+    // X1 -= L21^H X2;  X1 = L11^-H X1;  X = P^H X
+    kernels_.subtract_product(x.top(w), Op::adjoint, l.below(w), x.below(w), stream);
+    kernels_.solve(Side::left, Part::unit_lower, Op::adjoint, l.top(w), x.top(w), stream);
+    kernels_.swap_rows(x, swaps, Op::adjoint, stream);
+  }
+};
+
+}  // namespace
+
+template <Scalar T>
+std::unique_ptr<Factorization<T>> make_lu(Kernels<T>& kernels) {
+  return std::make_unique<Lu<T>>(kernels);
+}
+
+#define LADLE_INSTANTIATE(T) template std::unique_ptr<Factorization<T>> make_lu(Kernels<T>&)
+LADLE_FOR_EACH_SCALAR(LADLE_INSTANTIATE);
+
+}  // namespace ladle::solvers

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+
+#include "framework/comm/comm.hpp"
+#include "framework/device/staging.hpp"
+#include "solvers/matrix.hpp"
+
+namespace ladle::solvers {
+
+// Moves matrices between this rank's device and its host, or other ranks' devices.
+// Its calls block, and ask what Staging's do.
+template <Scalar T>
+class Mover {
+ public:
+  // Gets one dense tile and its place in the matrix, on many threads at once.
+  using Visit = std::function<void(const Box& box, HostMatrix<T> tile)>;
+
+  // Messages pass through `relay`, a piece at a time.
+  Mover(Staging& staging, Comm& comm, HostBytes relay)
+      : staging_(staging), comm_(comm), relay_(relay.as<T>()) {}
+
+  // Tiles are as long as they can be in the `cheap` order.
+  void upload(Matrix<T> to, Layout cheap, const Visit& fill) const;
+  void download(Matrix<T> from, const Visit& drain) const;
+
+  void upload(Matrix<T> to, HostMatrix<T> from) const;
+  void download(HostMatrix<T> to, Matrix<T> from) const;
+
+  // Whether an upload of this many elements is sure to be one tile.
+  bool fits_one_tile(Index elements) const { return elements <= tile_elements(elements); }
+
+  // Collective.
+  void broadcast(Matrix<T> matrix, int root) const;
+  void transfer(Matrix<T> matrix, int from, int to) const;
+
+ private:
+  Index tile_elements(Index total) const {
+    return staging_.piece_bytes(total * size_of<T>) / size_of<T>;
+  }
+  void relay(Matrix<T> matrix, bool sending, bool receiving,
+             const std::function<void(HostBytes)>& send) const;
+
+  Staging& staging_;
+  Comm& comm_;
+  HostSpan<T> relay_;
+};
+
+}  // namespace ladle::solvers

@@ -1,0 +1,160 @@
+#include "solvers/problem.hpp"
+
+namespace ladle::solvers {
+
+void check_common_keys(const Spec& spec, const ArrayPtr& a, const ArrayPtr& b) {
+  for (const ArrayPtr& array : {a, b}) {
+    if (array && !array->type().is_number()) {
+      fail("{} holds {}, not numbers.", array->info().where, array->type().name());
+    }
+  }
+  if (spec.want.quadratic_form && !b) fail("`quadratic_form` needs `b`.");
+  if (spec.factors) return;  // they say how `a` was read
+  if (spec.symmetry && !spec.triangle) fail("`symmetry` needs `triangle`.");
+  if (!spec.triangle || !holds_complex(a)) return;
+  if (!spec.symmetry) {
+    fail("{} is complex, so `triangle` needs `symmetry: symmetric` or `symmetry: hermitian`.",
+         a->info().where);
+  }
+  if (spec.symmetry == Symmetry::symmetric && spec.method == Method::cholesky) {
+    fail("Cholesky needs a Hermitian matrix, and {} is complex symmetric. Use `method: lu`.",
+         a->info().where);
+  }
+}
+
+Problem::Problem(const Spec& spec, ArrayPtr matrix, ArrayPtr right_sides, const Catalog& catalog)
+    : a(std::move(matrix)),
+      b(std::move(right_sides)),
+      type{.single = spec.precision == Precision::single_precision},
+      complex_matrix(holds_complex(a)),
+      method(spec.method),
+      triangle(spec.triangle),
+      symmetry(spec.symmetry),
+      shift(spec.shift.value_or(0)),
+      block_size(spec.block_size),
+      want(spec.want),
+      output(spec.output) {
+  if (!a && !spec.factors) fail("a solve needs `a` or `factors`.");
+  if (a) {
+    name = a->info().where;
+    if (a->shape().size() != 2 || element_count(a->shape()) == 0) {
+      fail("{} has the shape {}, but `a` is (m, n) or (batch, n, n), with m and n at least 1.",
+           name, format_shape(a->shape()));
+    }
+    rows = a->shape()[0];
+    columns = a->shape()[1];
+    adjoint = wide() || (square() && a->info().layout == Layout::row_major);
+  }
+  type.complex = complex_matrix;
+  if (spec.factors) adopt(spec, saved.emplace(*spec.factors, catalog));
+  type.complex |= holds_complex(b);
+  if (b) sides = b->columns();
+  if (!square() && method == Method::automatic) method = Method::qr;
+  check_shapes();
+  check_keys();
+}
+
+void Problem::adopt(const Spec& spec, const SavedFactors& factors) {
+  if (a && (rows != factors.rows() || columns != factors.columns())) {
+    fail("{} has the shape {}, but {} holds the factors of a ({}, {}) matrix.", name,
+         format_shape(a->shape()), factors.where, factors.rows(), factors.columns());
+  }
+  if (!a) name = "the matrix of " + factors.where;
+  rows = factors.rows();
+  columns = factors.columns();
+  const auto agree = [&](bool agrees, const char* key) {
+    if (agrees) return;
+    fail("`{0}` contradicts the factors in {1}. Leave `{0}` out, or factor the matrix again.", key,
+         factors.where);
+  };
+  agree(!spec.precision || type.single == factors.type().single, "precision");
+  if (complex_matrix && !factors.type().complex) {
+    fail("{} is complex, but {} holds the factors of a real matrix.", name, factors.where);
+  }
+  if (want.factors)
+    fail("{} holds these factors already. Remove `factors` from `want`.", factors.where);
+  type = factors.type();
+  if (!factors.record) return;
+
+  const FactorRecord& record = *factors.record;
+  agree(!spec.shift || shift == record.shift, "shift");
+  agree(!triangle || triangle == record.triangle, "triangle");
+  agree(!symmetry || !record.complex_matrix || symmetry == record.symmetry, "symmetry");
+  agree(method == Method::automatic || method == record.method, "method");
+  agree(!block_size || std::min(*block_size, order()) == record.width, "block_size");
+  shift = record.shift;
+  triangle = record.triangle;
+  symmetry = record.symmetry;
+  method = record.method;
+  block_size = record.width;
+  adjoint = record.adjoint;
+  complex_matrix = record.complex_matrix;
+}
+
+void Problem::check_shapes() const {
+  if (!b) return;
+  const Shape& shape = b->shape();
+  if (shape.empty() || shape.size() > 2 || shape[0] != rows || sides == 0) {
+    fail("{0} has the shape {1}, but {2} has {3} rows, so `b` is ({3},) or ({3}, k).",
+         b->info().where, format_shape(shape), name, rows);
+  }
+}
+
+void Problem::check_keys() const {
+  if (block_size && *block_size < 1) fail("`block_size` must be at least 1.");
+  const auto needs_square = [&](bool asked, const char* what) {
+    if (!asked || square()) return;
+    fail("{} needs a square matrix, but {} has the shape ({}, {}).", what, name, rows, columns);
+  };
+  needs_square(method == Method::lu, "`method: lu`");
+  needs_square(method == Method::cholesky, "`method: cholesky`");
+  needs_square(triangle.has_value(), "`triangle`");
+  needs_square(shift != 0, "`shift`");
+  needs_square(want.inverse, "`inverse`");
+  needs_square(want.quadratic_form, "`quadratic_form`");
+  if (want.inverse_diagonal && wide()) {
+    fail(
+        "`inverse_diagonal` needs at least as many rows as columns, but {} has the shape ({}, {}).",
+        name, rows, columns);
+  }
+  // Pivots are stored as numbers of the working type.
+  if (type.single && square() && rows > Index{1} << std::numeric_limits<float>::digits) {
+    fail("{} is too large for `precision: single`.", name);
+  }
+}
+
+bool Problem::declared_hermitian() const {
+  if (complex_matrix) return triangle && symmetry == Symmetry::hermitian;
+  return triangle || (a && a->info().symmetric);
+}
+
+Method Problem::planned_method() const {
+  if (method != Method::automatic) return method;
+  return declared_hermitian() ? Method::cholesky : Method::lu;
+}
+
+std::vector<DatasetSpec> Problem::results() const {
+  std::vector<DatasetSpec> datasets;
+  const auto add = [&](bool wanted, const char* path, const ElementType& of, const Shape& shape) {
+    if (wanted) datasets.push_back({output.path_of(path), of, shape});
+  };
+  const ElementType scalar = element_type(type);
+  const ElementType measure = element_type_of<double>();
+  if (b) {
+    Shape x = b->shape();
+    x[0] = columns;
+    const Shape each_side(x.begin() + 1, x.end());
+    add(true, "x", scalar, x);
+    add(true, "backward_error", measure, each_side);
+    add(tall(), "residual_norm", measure, each_side);
+    add(want.quadratic_form, "quadratic_form", scalar, each_side);
+  }
+  add(want.inverse, "inverse", scalar, {rows, rows});
+  add(want.inverse_diagonal, "inverse_diagonal", scalar, {columns});
+  add(true, "rcond", measure, {});
+  add(square(), "logdet", measure, {});
+  add(square(), "sign", element_type({complex_matrix, type.single}), {});
+  return datasets;
+}
+
+}  // namespace ladle::solvers

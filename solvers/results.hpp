@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+
+#include "solvers/checks/scaling.hpp"
+#include "solvers/mover.hpp"
+#include "solvers/problem.hpp"
+
+namespace ladle::solvers {
+
+// Writes a job's datasets, undoing the scaling. But for the constructor, any rank may call alone.
+template <Scalar T>
+class Results {
+ public:
+  Results(const Problem& problem, const Scaling& scaling, JobContext& job);
+
+  // Values of a dataset that has one for each right-hand side, from `first` on.
+  void write_each(const char* name, Index first, HostSpan<const double> values) const;
+
+  // The solutions for `sides`. `spare` is as large as `x`.
+  void write_solutions(Range sides, HostMatrix<T> x, HostSpan<T> spare) const;
+  void write_quadratic_forms(Range sides, HostMatrix<T> b, HostMatrix<T> x) const;
+
+  // From columns `range` of A^-H: those rows of the inverse, and that part of its diagonal.
+  void write_inverse(Range range, Matrix<T> adjoint_columns, const Mover<T>& mover) const;
+
+  // From columns `range` of Y, where the inverse is Y^H Y: that part of its diagonal.
+  void write_gram_diagonal(Range range, Matrix<T> y, const Mover<T>& mover) const;
+
+  // Also warns where A is ill-conditioned.
+  void write_summary(const Summary& summary) const;
+
+ private:
+  template <class U>
+  void write(const char* name, Index first, HostSpan<U> values) const {
+    regions_.at(problem_.output.path_of(name)).write(first * size_of<U>, values.bytes());
+  }
+  T finite(T value, const char* name) const;
+
+  const Problem& problem_;
+  const Scaling& scaling_;
+  JobContext& job_;
+  std::map<std::string, Region> regions_;
+};
+
+}  // namespace ladle::solvers

@@ -1,0 +1,146 @@
+#include "solvers/checks/condition.hpp"
+#include "solvers/speeds.hpp"
+#include "solvers/sweep/plan.hpp"
+#include "solvers/sweep/sweep.hpp"
+
+namespace ladle::solvers {
+namespace {
+
+// Seconds for the parts of a job, if its first attempt succeeds and needs no refinement.
+class Cost {
+ public:
+  Cost(const Problem& problem, const SweepPlan& plan, const Resources& resources)
+      : problem_(problem),
+        plan_(plan),
+        layout_(plan.layout),
+        machine_(resources.profile.machine),
+        speeds_(resources.profile, resources.device, problem.type),
+        concurrent_(!resources.device.shares_host_memory()),
+        ranks_(resources.ranks),
+        m_(static_cast<double>(layout_.rows)),
+        n_(static_cast<double>(layout_.deal.columns)),
+        width_(static_cast<double>(layout_.deal.width)),
+        panels_(static_cast<double>(layout_.deal.panels())),
+        bytes_(m_ * n_ * static_cast<double>(layout_.scalar_bytes)),
+        share_(m_ * static_cast<double>(layout_.most_local_columns() * layout_.scalar_bytes)) {}
+
+  double total() const {
+    const double filling = problem_.saved ? read(share_) + keep() : factor();
+    const double saving = problem_.want.factors ? fetch(share_) + share_ / machine_.file_write : 0;
+    return filling + solve() + invert() + saving;
+  }
+
+ private:
+  double factor() const {
+    const Method method = problem_.planned_method();
+    const auto slabs = static_cast<double>(layout_.slabs());
+    const double flops =
+        factor_flops(method, problem_.type.complex, layout_.rows, layout_.deal.columns);
+    // Panels are factored one after the other, at about half the updates' rate.
+    const double panel_flops = std::min(1.0, 1.5 * width_ / n_) * flops;
+    const double panels = n_ / speeds_.panel_columns + 2 * panel_flops / speeds_.peak_flops;
+    const double updates = compute(flops) * share_ / bytes_;
+    // The mean part of a panel that lies below the diagonal, and that a later slab reads.
+    const double lower = 1 - n_ / m_ / 2;
+    const double streamed =
+        (slabs - 1) * (method == Method::cholesky ? 1.0 / 6 : 0.5 - n_ / m_ / 6);
+    const double moving = fetch(streamed * share_) + broadcast((streamed + lower) * bytes_) +
+                          steps(panels_ * (slabs + 3) / 2);
+    const double working = together(updates, panels + moving);
+    if (!layout_.in_core()) return read(share_) + keep() + working;
+    // The last slab's work cannot start before all is read.
+    return slabs > 1 ? std::max(working + read(share_) / slabs, read(share_) + 2 * working / slabs)
+                     : read(share_) + working;
+  }
+
+  double solve() const {
+    const auto leading = static_cast<double>(plan_.leading_sides(problem_));
+    const double checks = !problem_.a ? 0 : problem_.tall() ? 2 : 1;
+    const double block_bytes = (leading + probe_count) * bytes_ / n_;
+    const double pass = fetch(share_) + 2 * bytes_ / machine_.device_copy + steps(2 * panels_) +
+                        broadcast(2 * panels_ * block_bytes);
+    const double first = (problem_.saved ? 1 : 3) * pass +
+                         (1 + checks) * compute(flops_for(leading)) +
+                         checks * (plan_.keeps_input ? 0 : read(share_));
+
+    const double others = static_cast<double>(problem_.sides) - leading;
+    const double rounds = std::ceil(others / ranks_ / static_cast<double>(plan_.block_columns));
+    const double rereading = plan_.keeps_input && ranks_ == 1 ? 0 : checks * rounds * read(bytes_);
+    const double side_bytes = static_cast<double>(problem_.sides) * bytes_ / n_ / ranks_;
+    return first + dealt_solves(others, rounds) + checks * compute(flops_for(others)) / ranks_ +
+           rereading + 5 * read(side_bytes) + side_bytes / machine_.file_write;
+  }
+
+  double invert() const {
+    if (plan_.inverse_columns == 0) return 0;
+    const double rounds = std::ceil(n_ / ranks_ / static_cast<double>(plan_.inverse_columns));
+    const bool from_half = !problem_.want.inverse &&
+                           (problem_.tall() || problem_.planned_method() == Method::cholesky);
+    const double part = from_half ? 0.25 * n_ / m_ : 0.9;
+    return part * dealt_solves(n_, rounds) +
+           (problem_.want.inverse ? share_ / machine_.file_write : 0);
+  }
+
+  // For columns that are dealt to the ranks, while all panels pass each rank `rounds` times.
+  double dealt_solves(double columns, double rounds) const {
+    return together(compute(flops_for(columns)) / ranks_,
+                    rounds * (fetch(share_) + broadcast(bytes_) + steps(2 * panels_)));
+  }
+
+  double flops_for(double columns) const {
+    return (problem_.type.complex ? 8 : 2) * m_ * n_ * columns;
+  }
+  double compute(double flops) const { return flops / speeds_.flop_rate(layout_.deal.width); }
+  double together(double a, double b) const {
+    return concurrent_ ? std::max(a, b) + std::min(a, b) / 2 : a + b;
+  }
+
+  double read(double bytes) const { return bytes / std::min(machine_.file_read, machine_.link); }
+
+  double keep() const {
+    if (layout_.in_core()) return concurrent_ ? 0 : share_ / machine_.first_touch;
+    const double disk = layout_.store.tier() == Tier::disk ? share_ / machine_.scratch_write : 0;
+    return share_ / machine_.link +
+           static_cast<double>(layout_.store.on_host) / machine_.first_touch + disk;
+  }
+
+  // From this rank's store to its device.
+  double fetch(double bytes) const {
+    if (layout_.in_core()) return 0;
+    const double cached =
+        static_cast<double>(layout_.store.on_host) / static_cast<double>(layout_.store.size);
+    return bytes *
+           (cached / machine_.link + (1 - cached) / std::min(machine_.scratch_read, machine_.link));
+  }
+
+  double broadcast(double bytes) const {
+    return ranks_ == 1 ? 0 : bytes * (1 / machine_.network + 2 / machine_.link);
+  }
+
+  // What it costs to take up `count` panels, however small.
+  double steps(double count) const {
+    return count * (4 * machine_.launch_seconds + (ranks_ == 1 ? 0 : 2 * machine_.message_seconds));
+  }
+
+  const Problem& problem_;
+  const SweepPlan& plan_;
+  const SweepLayout& layout_;
+  const Profile::Machine& machine_;
+  Speeds speeds_;
+  bool concurrent_;  // whether transfers go on while the device computes
+  double ranks_;
+  double m_;
+  double n_;
+  double width_;
+  double panels_;
+  double bytes_;  // of the matrix
+  double share_;  // of the rank that has most
+};
+
+}  // namespace
+
+double predict_seconds(const Problem& problem, const SweepPlan& plan, const Resources& resources) {
+  return Cost(problem, plan, resources).total();
+}
+
+}  // namespace ladle::solvers

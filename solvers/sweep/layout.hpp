@@ -1,0 +1,65 @@
+#pragma once
+
+#include "framework/memory/store.hpp"
+#include "solvers/sweep/deal.hpp"
+
+namespace ladle::solvers {
+
+// Where the matrix lies while it is factored, on each rank.
+struct SweepLayout {
+  Deal deal;
+  Index rows = 0;
+  Index stride = 0;  // leaves room for the footer of any method that the job may use
+  Bytes scalar_bytes = 0;
+  Index slab_panels = 1;        // of each rank, in one slab
+  StoreShape store;             // of the finished panels; wholly on the device or not at all
+  int buffers = 0;              // for panels that pass through the device
+  Index reflected_columns = 0;  // that QR updates at once; 0 if the job cannot come to QR
+
+  // In core, a slab is a window on the store. Otherwise it has memory of its own.
+  bool in_core() const { return store.tier() == Tier::device; }
+  Bytes column_bytes() const { return checked_multiply(stride, scalar_bytes); }
+  Index most_local_columns() const { return deal.local_columns({0, deal.panels()}, 0).size(); }
+  Index slab_columns() const { return std::min(slab_panels * deal.width, most_local_columns()); }
+  Index slabs() const { return ceil_div(deal.panels(), slab_panels * deal.ranks); }
+
+  // A panel's place in its owner's store.
+  Range stored_bytes(Index panel) const {
+    const Range local = deal.local_columns({panel, panel + 1}, deal.owner(panel));
+    return {local.begin * column_bytes(), local.end * column_bytes()};
+  }
+
+  // For a store that is still to be placed.
+  static SweepLayout of(Deal deal, Index rows, Index footer, Bytes scalar_bytes) {
+    // Tall columns start on cache lines.
+    const Index step = rows < 4096 ? 1 : 128 / scalar_bytes;
+    SweepLayout layout{deal, rows, round_up(rows + footer, step), scalar_bytes};
+    layout.store.size = checked_multiply(layout.most_local_columns(), layout.column_bytes());
+    return layout;
+  }
+};
+
+struct SweepMemory {
+  // Once the matrix is factored, the slab's memory is free for `spare_bytes` of other work.
+  SweepMemory(Workspace& memory, const SweepLayout& layout, Bytes spare_bytes)
+      : store(memory, layout.store),
+        slab(memory.device.take(std::max(
+            spare_bytes, layout.in_core() ? 0 : layout.slab_columns() * layout.column_bytes()))),
+        buffers(memory.device.take(layout.buffers * layout.deal.width * layout.column_bytes())),
+        bulk_work(take_work(memory, layout, layout.reflected_columns)),
+        ahead_work(
+            take_work(memory, layout, std::min(layout.reflected_columns, layout.deal.width))) {}
+
+  StoreMemory store;
+  DeviceBytes slab;
+  DeviceBytes buffers;
+  DeviceBytes bulk_work;
+  DeviceBytes ahead_work;
+
+ private:
+  static DeviceBytes take_work(Workspace& memory, const SweepLayout& layout, Index columns) {
+    return memory.device.take(layout.deal.width * columns * layout.scalar_bytes);
+  }
+};
+
+}  // namespace ladle::solvers

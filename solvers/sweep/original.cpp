@@ -1,0 +1,117 @@
+#include "solvers/sweep/original.hpp"
+
+namespace ladle::solvers {
+
+template <Scalar T>
+void Original<T>::read(Index panel, Matrix<T> to) {
+  bench_.input.read_matrix({{0, to.rows()}, panels_.deal().columns_of(panel)}, to);
+}
+
+template <Scalar T>
+void Original<T>::arrived(Index panel, Matrix<T> values, Stream& stream) {
+  bench_.survey.add(values, panels_.deal().columns_of(panel), *bench_.kernels, stream);
+  if (!copy_.empty()) copy(kept(panel), values, stream);
+  arrived_[panel] = true;
+}
+
+template <Scalar T>
+Matrix<T> Original<T>::kept(Index panel) const {
+  return panels_.columns_in(copy_, panels_.layout().most_local_columns())
+      .block({0, panels_.layout().rows},
+             panels_.deal().local_columns({panel, panel + 1}, panels_.comm().rank()));
+}
+
+template <Scalar T>
+void Original<T>::with_panel(Index panel, const std::function<void(Matrix<T>)>& queue_work) {
+  if (arrived_[panel] && !copy_.empty()) return queue_work(kept(panel));
+  panels_.with_buffer(panels_.deal().columns_of(panel).size(), [&](Matrix<T> memory) {
+    const Matrix<T> values = memory.top(panels_.layout().rows);
+    read(panel, values);
+    queue_work(values);
+  });
+}
+
+template <Scalar T>
+void Original<T>::start_survey() {
+  bench_.survey.clear(*panels_.bulk().stream);
+  arrived_.assign(arrived_.size(), false);
+}
+
+template <Scalar T>
+void Original<T>::finish_survey() {
+  const auto phase = bench_.job.log.phase("check");
+  Stream& stream = *panels_.bulk().stream;
+  for (Index k = 0; k < panels_.deal().panels(); ++k) {
+    if (!panels_.mine(k) || arrived_[k]) continue;
+    with_panel(k, [&](Matrix<T> values) { arrived(k, values, stream); });
+  }
+  bench_.survey.collect(stream, bench_.staging, panels_.comm());
+}
+
+template <Scalar T>
+double Original<T>::equilibrate(Method method) {
+  const auto survey = [this] {
+    start_survey();
+    finish_survey();
+  };
+  bench_.scaling.clear();
+  survey();
+  const double norm = bench_.survey.one_norm();
+  if (method == Method::cholesky) {
+    scale_by_diagonal();
+  } else {
+    bench_.survey.equilibrate(bench_.scaling, survey);
+  }
+  return norm;
+}
+
+// The same scales on both sides keep A Hermitian.
+template <Scalar T>
+void Original<T>::scale_by_diagonal() {
+  Exponents& exponents = bench_.scaling.rows;
+  for (Index k = 0; k < panels_.deal().panels(); ++k) {
+    const Range columns = panels_.deal().columns_of(k);
+    // A panel's diagonal lies in rows that have no scales yet.
+    if (panels_.mine(k)) {
+      with_panel(k, [&](Matrix<T> values) {
+        std::vector<T> diagonal(columns.size());
+        bench_.mover.download(HostMatrix<T>(diagonal, 1, columns.size()),
+                              values.rows(columns).diagonal());
+        for (Index j = 0; j < columns.size(); ++j) {
+          const double size = std::abs(diagonal[j]);
+          exponents.set(columns.begin + j, size > 0 ? -std::ilogb(size) / 2 : 0);
+        }
+      });
+    }
+  }
+  for (Index k = 0; k < panels_.deal().panels(); ++k) {
+    panels_.comm().broadcast(exponents.values().subspan(panels_.deal().columns_of(k)).bytes(),
+                             panels_.deal().owner(k));
+  }
+  std::copy_n(exponents.values().begin(), panels_.deal().columns,
+              bench_.scaling.columns.values().begin());
+}
+
+template <Scalar T>
+void Original<T>::multiply(Op op, Matrix<T> x, Matrix<T> y, Sharing sharing) {
+  if (x.empty()) return;
+  Kernels<T>& kernels = *bench_.kernels;
+  Stream& stream = *panels_.bulk().stream;
+  kernels.zero(y, stream);
+  for (Index k = 0; k < panels_.deal().panels(); ++k) {
+    if (sharing == Sharing::same_block && !panels_.mine(k)) continue;
+    const Range range = panels_.deal().columns_of(k);
+    const bool plain = op == Op::plain;
+    with_panel(k, [&](Matrix<T> m) {
+      kernels.multiply(1, op, m, Op::plain, plain ? x.rows(range) : x, 1, plain ? y : y.rows(range),
+                       stream);
+    });
+    panels_.keep_pace();
+  }
+  stream.synchronize();
+}
+
+#define LADLE_INSTANTIATE(T) template class Original<T>
+LADLE_FOR_EACH_SCALAR(LADLE_INSTANTIATE);
+
+}  // namespace ladle::solvers

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "solvers/sweep/factors.hpp"
+#include "solvers/sweep/sweep.hpp"
+#include "solvers/workbench.hpp"
+
+namespace ladle::solvers {
+
+// M as it was before it was factored. It feeds the sweep, is surveyed on the way, and later
+// multiplies the solutions to check them. Each rank reads its own panels.
+template <Scalar T>
+class Original final : public PanelSource<T> {
+ public:
+  // `copy` is empty, or has room to keep this rank's panels.
+  Original(Workbench<T>& bench, Panels<T>& panels, DeviceBytes copy)
+      : bench_(bench), panels_(panels), copy_(copy) {}
+
+  void read(Index panel, Matrix<T> to) override;
+  void arrived(Index panel, Matrix<T> values, Stream& stream) override;
+
+  // The rest is collective.
+
+  void start_survey();
+  // Reads the panels that have not arrived since start_survey(), and collects the survey.
+  void finish_survey();
+
+  // Sets the bench's scaling for `method`, and returns the 1-norm of A as given.
+  double equilibrate(Method method);
+
+  // Y = op(M) X. Both have M's height, as in Factors::solve. With the same block on all ranks,
+  // each is left with a term of Y, and the caller adds them up.
+  void multiply(Op op, Matrix<T> x, Matrix<T> y, Sharing sharing);
+
+ private:
+  void with_panel(Index panel, const std::function<void(Matrix<T>)>& queue_work);
+  Matrix<T> kept(Index panel) const;
+  void scale_by_diagonal();
+
+  Workbench<T>& bench_;
+  Panels<T>& panels_;
+  DeviceBytes copy_;
+  std::vector<bool> arrived_ = std::vector<bool>(panels_.deal().panels());
+};
+
+}  // namespace ladle::solvers

@@ -1,0 +1,140 @@
+#include "solvers/sweep/panels.hpp"
+
+#include "framework/core/stop.hpp"
+
+namespace ladle::solvers {
+
+template <Scalar T>
+Panels<T>::Panels(const SweepLayout& layout, const SweepMemory& memory, Store& store,
+                  const Mover<T>& mover, Comm& comm, Device& device)
+    : layout_(layout),
+      store_(store),
+      mover_(mover),
+      comm_(comm),
+      bulk_{memory.bulk_work.as<T>(), device.make_stream()},
+      ahead_{memory.ahead_work.as<T>(), device.make_stream(Priority::high)} {
+  for (int buffer = 0; buffer < layout.buffers; ++buffer) {
+    free_buffers_.push_back(
+        {memory.buffers.subspan(even_share(memory.buffers.size(), layout.buffers, buffer))});
+  }
+}
+
+template <Scalar T>
+void Panels<T>::synchronize() {
+  bulk_.stream->synchronize();
+  ahead_.stream->synchronize();
+}
+
+template <Scalar T>
+Matrix<T> Panels<T>::resident(Range panels) const {
+  const DeviceBytes all = store_.resident({0, layout_.store.size}).value();
+  return columns_in(all, layout_.most_local_columns())
+      .columns(deal().local_columns(panels, comm_.rank()));
+}
+
+template <Scalar T>
+std::uint64_t Panels<T>::keep(Index panel, Matrix<T> memory) {
+  const DeviceSpan<const T> whole(memory.data(), memory.columns() * layout_.stride);
+  return store_.write(layout_.stored_bytes(panel).begin, whole.bytes());
+}
+
+template <Scalar T>
+void Panels<T>::with_buffer(Index columns, const std::function<void(Matrix<T>)>& queue_work) {
+  LADLE_ASSERT(!free_buffers_.empty());
+  const Buffer buffer = std::move(free_buffers_.front());
+  free_buffers_.pop_front();
+  buffer.bulk_done.synchronize();
+  buffer.ahead_done.synchronize();
+  queue_work(columns_in(buffer.memory, columns));
+  free_buffers_.push_back({buffer.memory, bulk_.stream->record(), ahead_.stream->record()});
+}
+
+template <Scalar T>
+void Panels<T>::with_whole(Index panel, const std::function<void(Matrix<T>)>& queue_work) {
+  fetch(panel, {{0, height()}}, queue_work);
+}
+
+template <Scalar T>
+void Panels<T>::fetch(Index panel, const std::vector<Range>& rows,
+                      const std::function<void(Matrix<T>)>& use) {
+  if (layout_.in_core()) return use(resident({panel, panel + 1}));
+  with_buffer(deal().columns_of(panel).size(), [&](Matrix<T> memory) {
+    for (const Range range : rows) {
+      const Bytes start = layout_.stored_bytes(panel).begin + range.begin * size_of<T>;
+      mover_.upload(
+          memory.rows(range), Layout::column_major, [&](const Box& box, HostMatrix<T> tile) {
+            for (Index j = 0; j < tile.columns(); ++j) {
+              const Index element = (box.columns.begin + j) * layout_.stride + box.rows.begin;
+              store_.read(start + element * size_of<T>, tile.column(j).bytes());
+            }
+          });
+    }
+    use(memory);
+  });
+}
+
+template <Scalar T>
+std::vector<Range> Panels<T>::rows_read(Index panel, const Pass& pass) const {
+  const Range columns = deal().columns_of(panel);
+  if (!pass.upper) return {{std::max(columns.begin, pass.first_row), height()}};
+  if (method_ == Method::lu) return {{0, columns.end}};
+  return {{0, columns.begin}, {layout_.rows, height()}};
+}
+
+template <Scalar T>
+void Panels<T>::share(Index panel, const Pass& pass, Matrix<T> at_hand, const Visit& visit) {
+  const auto receive_and_visit = [&](Matrix<T> memory) {
+    for (const Range rows : rows_read(panel, pass)) {
+      if (pass.audience == Audience::everyone)
+        mover_.broadcast(memory.rows(rows), deal().owner(panel));
+    }
+    const Panel<T> view = panel_in(memory, panel);
+    visit(panel, &view);
+  };
+  if (mine(panel)) {
+    receive_and_visit(at_hand);
+  } else if (pass.audience == Audience::everyone) {
+    with_buffer(deal().columns_of(panel).size(), receive_and_visit);
+  } else {
+    visit(panel, nullptr);
+  }
+  keep_pace();
+}
+
+template <Scalar T>
+void Panels<T>::for_each(const Pass& pass, const Visit& visit) {
+  // A round has at most one panel of each rank, so all ranks read their stores at once.
+  const Index rounds = ceil_div(pass.panels.size(), deal().ranks);
+  for (Index step = 0; step < rounds; ++step) {
+    const Range round = shifted(
+        chunk_of(pass.panels.size(), deal().ranks, pass.backward ? rounds - 1 - step : step),
+        pass.panels.begin);
+    const auto share_round = [&](Matrix<T> own) {
+      for (Index i = 0; i < round.size(); ++i) {
+        share(pass.backward ? round.end - 1 - i : round.begin + i, pass, own, visit);
+      }
+    };
+    const Index own = deal().next_owned(round.begin, comm_.rank());
+    if (own < round.end) {
+      fetch(own, rows_read(own, pass), share_round);
+    } else {
+      share_round({});
+    }
+  }
+}
+
+template <Scalar T>
+void Panels<T>::keep_pace() {
+  constexpr std::size_t steps_ahead = 2;
+  recent_steps_.push_back(bulk_.stream->record());
+  if (recent_steps_.size() > steps_ahead) {
+    recent_steps_.front().synchronize();
+    recent_steps_.pop_front();
+  }
+  stop_if_requested();
+}
+
+#define LADLE_INSTANTIATE(T) template class Panels<T>
+LADLE_FOR_EACH_SCALAR(LADLE_INSTANTIATE);
+
+}  // namespace ladle::solvers

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include "solvers/methods/factorization.hpp"
+#include "solvers/sweep/layout.hpp"
+
+namespace ladle::solvers {
+
+// Who gets to see a panel.
+enum class Audience { owner, everyone };
+
+// One pass over some finished panels.
+struct Pass {
+  Range panels;
+  bool backward = false;
+  Audience audience = Audience::everyone;
+  bool upper = false;   // it reads what solve_upper does, and otherwise what solve_lower does
+  Index first_row = 0;  // it reads no row above this one
+};
+
+// The finished panels: each rank stores its own, and they come to the device as they are needed.
+// It also holds the two lanes that all work is queued on.
+template <Scalar T>
+class Panels {
+ public:
+  Panels(const SweepLayout& layout, const SweepMemory& memory, Store& store, const Mover<T>& mover,
+         Comm& comm, Device& device);
+
+  const SweepLayout& layout() const { return layout_; }
+  const Deal& deal() const { return layout_.deal; }
+  Comm& comm() const { return comm_; }
+  const Mover<T>& mover() const { return mover_; }
+  bool mine(Index panel) const { return deal().owner(panel) == comm_.rank(); }
+
+  Lane<T>& bulk() { return bulk_; }    // for nearly all work
+  Lane<T>& ahead() { return ahead_; }  // for the next panel, at high priority
+  void synchronize();
+
+  // Call after each step of a long loop. Queued work cannot be called back, so a job that is to
+  // stop promptly must not queue far ahead.
+  void keep_pace();
+
+  // From now on, panels have this method's footer.
+  void use(Method method) { method_ = method; }
+  Index height() const { return layout_.rows + footer_rows(method_, deal().width); }
+
+  // Columns with their footers, at the start of `memory`.
+  Matrix<T> columns_in(DeviceBytes memory, Index count) const {
+    return {memory.as<T>(), height(), count, layout_.stride};
+  }
+  Panel<T> panel_in(Matrix<T> memory, Index panel) const {
+    return Panel<T>::in(memory, deal().columns_of(panel), layout_.rows);
+  }
+  // In core, the place of this rank's share of `panels`.
+  Matrix<T> resident(Range panels) const;
+
+  // Stores one of this rank's panels. Returns what Store::write does.
+  std::uint64_t keep(Index panel, Matrix<T> memory);
+
+  // Runs `queue_work` on a free buffer, which stays taken until the lanes have done that work.
+  void with_buffer(Index columns, const std::function<void(Matrix<T>)>& queue_work);
+
+  // Gets the memory of one of this rank's panels with all its rows, as with_buffer does.
+  void with_whole(Index panel, const std::function<void(Matrix<T>)>& queue_work);
+
+  // Gets a panel's number, and the panel if this rank is in the audience.
+  using Visit = std::function<void(Index, const Panel<T>*)>;
+
+  // Collective. Visits a panel that only its owner has, `at_hand`, on every rank.
+  void share(Index panel, const Pass& pass, Matrix<T> at_hand, const Visit& visit);
+
+  // Collective. Each panel travels while the device works on the one before.
+  void for_each(const Pass& pass, const Visit& visit);
+
+ private:
+  struct Buffer {
+    DeviceBytes memory;
+    Event bulk_done;
+    Event ahead_done;
+  };
+
+  void fetch(Index panel, const std::vector<Range>& rows,
+             const std::function<void(Matrix<T>)>& use);
+  std::vector<Range> rows_read(Index panel, const Pass& pass) const;
+
+  const SweepLayout& layout_;
+  Store& store_;
+  const Mover<T>& mover_;
+  Comm& comm_;
+  Method method_ = Method::qr;
+  std::deque<Buffer> free_buffers_;
+  std::deque<Event> recent_steps_;
+  Lane<T> bulk_;
+  Lane<T> ahead_;
+};
+
+}  // namespace ladle::solvers
