@@ -9,7 +9,7 @@ namespace ladle {
 namespace {
 
 // Reading this much that is not wanted costs about as much as another system call.
-constexpr Bytes gap_worth_reading = 2 * KiB;
+constexpr Bytes gap_worth_reading = 4 * KiB;
 constexpr Bytes buffer_bytes = 128 * KiB;
 // A transposing read gathers at least half this many runs, so that it fills whole cache lines.
 constexpr Index runs_in_buffer = 32;
@@ -179,7 +179,10 @@ void fill_from_memory(const Window& window, const Shape& shape, const std::byte*
 void fill_from_file(const Window& window, const Shape& shape, const File& file, Bytes offset) {
   Copy copy = plan_copy(window, shape);
   copy.offset += offset;
-  if (copy.loops.empty() || copy.unit >= gap_worth_reading) {
+  // The buffer pays only where it saves system calls, or keeps tiny pieces together.
+  const bool far_apart =
+      !copy.loops.empty() && copy.loops.back().from - copy.unit > gap_worth_reading;
+  if (copy.loops.empty() || copy.unit >= buffer_bytes / 4 || (far_apart && copy.unit >= 256)) {
     const Loop* const loops = copy.loops.data();
     return run_loops(loops, loops + copy.loops.size(), copy.offset, 0, [&](Bytes from, Bytes to) {
       file.read(from, {copy.to + to, copy.unit});
