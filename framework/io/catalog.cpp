@@ -112,8 +112,10 @@ void Catalog::promise(const Path& file, std::vector<DatasetSpec> datasets) {
 std::vector<Path> Catalog::files(const Source& source) const {
   if (!is_glob(source.file) || promised_.contains(source.file)) return {source.file};
   std::vector<Path> matches = expand_glob(source.file);
-  for (const auto& promise : promised_) {
-    if (glob_matches(source.file, promise.first)) matches.push_back(promise.first);
+  const std::string start = fixed_start(source.file);
+  for (auto promise = promised_.lower_bound(start);
+       promise != promised_.end() && promise->first.native().starts_with(start); ++promise) {
+    if (glob_matches(source.file, promise->first)) matches.push_back(promise->first);
   }
   std::sort(matches.begin(), matches.end(),
             [](const Path& a, const Path& b) { return naturally_before(a.native(), b.native()); });

@@ -62,8 +62,10 @@ std::optional<Path> gap_between(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-bool is_glob(const Path& pattern) {
-  return pattern.native().find_first_of("*?[") != std::string::npos;
+bool is_glob(const Path& pattern) { return fixed_start(pattern) != pattern.native(); }
+
+std::string fixed_start(const Path& pattern) {
+  return pattern.native().substr(0, pattern.native().find_first_of("*?["));
 }
 
 bool glob_matches(const Path& pattern, const Path& file) {

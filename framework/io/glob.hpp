@@ -10,6 +10,7 @@
 namespace ladle {
 
 bool is_glob(const Path& pattern);
+std::string fixed_start(const Path& pattern);  // which every match shares
 bool glob_matches(const Path& pattern, const Path& file);
 
 // The files on the disk that match, in no order.

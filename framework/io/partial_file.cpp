@@ -99,6 +99,9 @@ PartialFile::~PartialFile() {
 }
 
 void PartialFile::publish() {
+  // A private result stays private when it is made again, where the file system has permissions.
+  if (struct stat old{}; stat(target_.c_str(), &old) == 0)
+    fchmod(file_->descriptor(), old.st_mode & 0777);
   file_->sync();
   if (!is_at(*file_, path_)) {
     fail("cannot write {}: {} was removed while the job ran.", output_.string(), path_.string());

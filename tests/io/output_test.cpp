@@ -141,6 +141,15 @@ TEST(Output, WritesThroughItsOwnLinkButNotThroughItsHiddenName) {
   EXPECT_TRUE(contains(error_of([&] { write_output(world(), folder / "far", 1); }), "is a folder"));
 }
 
+TEST(Output, KeepsThePermissionsOfTheFileThatItReplaces) {
+  const Folder folder;
+  const Path file = write_file(folder / "out.h5", "old").file;
+  const auto mine = std::filesystem::perms::owner_read | std::filesystem::perms::owner_write;
+  permissions(file, mine);
+  write_output(world(), file, 1);
+  EXPECT_EQ(status(file).permissions(), mine);
+}
+
 TEST(Output, OtherFilesHaveNoProvenance) {
   const Folder folder;
   EXPECT_FALSE(read_provenance(folder / "missing.h5"));

@@ -168,16 +168,17 @@ void LibraryStorage::read(const Window& window, ReadContext& context) const {
 }
 
 Bytes longest_string(hid_t dataset, const DatasetInfo& info) {
-  Bytes longest = 1;
-  if (H5Dget_storage_size(dataset) == 0 && element_count(info.shape) > block_bytes) {
-    if (H5Pget_layout(Id(H5Dget_create_plist(dataset))) != H5D_VIRTUAL) return longest;
-  }
   const BlockReader reader(dataset, info);
+  const Shape block = reader.block_shape(info.shape);
+  // One that was never written is all one value, however large it is.
+  const bool blank = H5Dget_storage_size(dataset) == 0 &&
+                     H5Pget_layout(Id(H5Dget_create_plist(dataset))) != H5D_VIRTUAL;
+  Bytes longest = 1;
   const auto measure = [&](Bytes, const char*, Bytes size, Bytes room) {
     if (size > room) longest = std::max(longest, size);
   };
   if (element_count(info.shape) == 0) return longest;
-  for_each_block(dense_window(info.shape, 0, nullptr), info, reader.block_shape(info.shape),
+  for_each_block(dense_window(blank ? block : info.shape, 0, nullptr), info, block,
                  [&](const Shape& at, const Shape& size, const Window&) {
                    reader.visit_parts(at, size, measure);
                  });
