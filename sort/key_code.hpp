@@ -40,6 +40,7 @@ LADLE_HOST_DEVICE inline Word load_bits(const std::byte* at, int size) {
     if (size == 8) return *reinterpret_cast<const std::uint64_t*>(at);
     if (size == 4) return *reinterpret_cast<const std::uint32_t*>(at);
   }
+#pragma unroll 1
   for (int i = 0; i < size; ++i) bits |= static_cast<Word>(at[i]) << (8 * i);
 #else
   std::memcpy(&bits, at, size);

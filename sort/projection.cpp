@@ -12,7 +12,7 @@ struct Move {
   Bytes size;
 };
 
-// An array whose elements are made of parts of another's. What no part fills is zero.
+// An array whose elements are made of parts of another's.
 class Projection : public Array {
  public:
   Projection(ArrayPtr source, const ElementType& type, std::vector<Move> moves)
@@ -28,7 +28,6 @@ class Projection : public Array {
     const Bytes row_bytes = std::max<Bytes>(1, box.columns.size() * source_size);
     const Index step = std::max<Index>(1, 32 * KiB / row_bytes);
     std::vector<std::byte> buffer(step * row_bytes);
-    std::fill(to.begin(), to.end(), std::byte{0});
     std::byte* element = to.data();
     for (Index row = box.rows.begin; row < box.rows.end; row += step) {
       const Box part{{row, std::min(row + step, box.rows.end)}, box.columns};
@@ -64,10 +63,6 @@ ArrayPtr project(const ArrayPtr& array, const std::vector<std::string>& names) {
     type.fields.push_back(std::move(field));
   }
   return std::make_shared<Projection>(array, type, std::move(moves));
-}
-
-ArrayPtr widen(const ArrayPtr& array, const ElementType& type) {
-  return std::make_shared<Projection>(array, type, std::vector<Move>{{0, 0, array->type().size}});
 }
 
 }  // namespace ladle::sort

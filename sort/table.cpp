@@ -169,21 +169,13 @@ class TableBuilder {
                                 .origin = array->info().origin});
     }
     Column& column = table_.columns[index];
-    // Strings of variable length come out as long as each file's longest.
-    const bool strings =
-        array->type().kind == ElementType::Kind::string && column.type.kind == array->type().kind;
-    if ((!strings && !same_layout(column.type, array->type())) ||
-        column.row_shape != row_shape_of(*array)) {
+    if (!same_layout(column.type, array->type()) || column.row_shape != row_shape_of(*array)) {
       const Array& first = *column.parts.front();
       fail("{} is {} of shape {}, but {} is {} of shape {}. Joined files must hold a column alike.",
            array->info().where, array->type().name(), format_shape(array->shape()),
            first.info().where, first.type().name(), format_shape(first.shape()));
     }
     column.parts.push_back(array);
-    if (array->type().size > column.type.size) {
-      column.type = array->type();
-      column.row_bytes = array->row_bytes();
-    }
   }
 
   static bool has_fields(const Array& array) {
@@ -200,10 +192,7 @@ class TableBuilder {
 
   void name_variables(const Entry& model) {
     for (int index = 0; index < std::ssize(table_.columns); ++index) {
-      Column& column = table_.columns[index];
-      for (ArrayPtr& part : column.parts) {
-        if (part->type().size < column.type.size) part = widen(part, column.type);
-      }
+      const Column& column = table_.columns[index];
       if (model.kind == Entry::Kind::array && has_fields(*model.array)) {
         for (const Field& field : column.type.fields) {
           table_.variables.push_back({field.name, index, field.offset, field.type, field.shape});
@@ -235,20 +224,19 @@ const Variable& Table::variable(const std::string& name) const {
 }
 
 Table open_table(const Spec& spec, const Catalog& catalog) {
-  if (spec.input.empty()) fail("`input` names no file.");
-  std::vector<Path> files;
+  Listing listing = catalog.list_all(spec.input);
+  LADLE_ASSERT(!listing.entries.empty());
+  // A file that lacks the group adds no rows, but if all lack it, its name is wrong.
+  const std::string first_problem = listing.entries.front().problem;
+  std::erase_if(listing.entries,
+                [](const Entry& entry) { return entry.kind == Entry::Kind::absent; });
+  if (listing.entries.empty()) fail("{}", first_problem);
+
+  Table table = TableBuilder(spec).build(listing.entries);
+  table.warnings.insert(table.warnings.begin(), listing.warnings.begin(), listing.warnings.end());
   for (const Source& source : spec.input) {
-    const std::vector<Path> listed = catalog.files(source);
-    files.insert(files.end(), listed.begin(), listed.end());
+    for (Path& file : catalog.files(source)) table.files.push_back(std::move(file));
   }
-  auto [entries, warnings] = catalog.list_all(spec.input);
-  // A file that lacks the group adds no rows. A list of files that all lack it is a slip.
-  const std::string why_none = entries.front().problem;
-  std::erase_if(entries, [](const Entry& entry) { return entry.kind == Entry::Kind::absent; });
-  if (entries.empty()) fail("{}", why_none);
-  Table table = TableBuilder(spec).build(entries);
-  table.files = std::move(files);
-  table.warnings.insert(table.warnings.begin(), warnings.begin(), warnings.end());
   return table;
 }
 

@@ -48,6 +48,9 @@ __device__ bool add_number(const KeyPart& part, const Row (&rows)[encoded_per_th
   }
 }
 
+// Strings, bytes and misaligned fields. Inlined for each row, this takes minutes to compile.
+__device__ __noinline__ inline Word any_part(const KeyPart& part, Row row) { return part.of(row); }
+
 // words[i] = recipe.of(order[i]), or recipe.of(i) without an order.
 template <class W>
 __global__ void encode_kernel(const __grid_constant__ WordRecipe recipe, const Row* order, W* out,
@@ -68,7 +71,7 @@ __global__ void encode_kernel(const __grid_constant__ WordRecipe recipe, const R
       continue;
     }
 #pragma unroll
-    for (int i = 0; i < encoded_per_thread; ++i) words[i] |= part.of(rows[i]);
+    for (int i = 0; i < encoded_per_thread; ++i) words[i] |= any_part(part, rows[i]);
   }
 #pragma unroll
   for (int i = 0; i < encoded_per_thread; ++i) {

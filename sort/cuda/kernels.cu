@@ -66,10 +66,17 @@ struct Selection {
   __device__ void operator()(Index nth, Row row) const {
     if (kind == Kind::pieces) {
       pieces[nth] = {row, tied[row] == 0};
+    } else if (key.type.size == 4) {
+      copy_tie<std::uint32_t>(nth, row);
     } else {
-      memcpy(values + (*first_tie + nth) * key.stride, key.first_value + row * key.stride,
-             key.stride);
+      copy_tie<Word>(nth, row);
     }
+  }
+
+  template <class W>
+  __device__ void copy_tie(Index nth, Row row) const {
+    reinterpret_cast<W*>(values)[*first_tie + nth] =
+        reinterpret_cast<const W*>(key.first_value)[row];
   }
 };
 
@@ -103,6 +110,7 @@ void restore_ties(const KeyPart& key, Word bits, DeviceBytes values, DeviceBytes
   sorted.first_value = values.data();
   for_each(1, stream, [=] __device__(Index) {
     Index below = 0;
+#pragma unroll 1
     for (Index step = most_chunk_rows; step > 0; step /= 2) {
       if (below + step <= rows && sorted.of(below + step - 1) < code) below += step;
     }
