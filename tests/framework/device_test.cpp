@@ -1,0 +1,75 @@
+#include <atomic>
+
+#include "framework/core/background.hpp"
+#include "framework/device/cpu/cpu.hpp"
+#include "tests/support/environment.hpp"
+
+namespace ladle::test {
+namespace {
+
+// Of 20 seeds, those in which a second stream's kernel ran before the first's.
+int overtakings(bool with_wait) {
+  int count = 0;
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    const auto cpu = make_cpu_device({.adversary_seed = seed});
+    bool written = false;
+    const auto writer = cpu->make_stream();
+    const auto reader = cpu->make_stream();
+    cpu::launch(*writer, [&] { written = true; });
+    if (with_wait) reader->wait(writer->record());
+    cpu::launch(*reader, [&] { count += written ? 0 : 1; });
+    reader->synchronize();
+  }
+  return count;
+}
+
+TEST(AdversarialCpu, ExposesAMissingWait) {
+  EXPECT_GT(overtakings(false), 10);
+  EXPECT_EQ(overtakings(true), 0);
+}
+
+TEST(AdversarialCpu, PoisonsNewMemoryAndRefusesUnpinnedCopies) {
+  const auto cpu = make_cpu_device({.adversary_seed = 1});
+  const auto block = cpu->allocate(64);
+  std::vector<std::byte> host(64);
+  const auto stream = cpu->make_stream();
+  EXPECT_TRUE(
+      contains(error_of([&] { stream->copy(HostBytes(host), block.span); }), "internal error"));
+  const Pin pin = cpu->pin(host);
+  stream->copy(HostBytes(host), block.span);
+  EXPECT_EQ(host[63], std::byte{0});
+  stream->synchronize();
+  EXPECT_EQ(host[63], std::byte{0xff});
+}
+
+TEST(CpuDevice, AKernelsErrorReachesWhoeverWaitsForIt) {
+  const auto first = oracle_device().make_stream();
+  const auto second = oracle_device().make_stream();
+  cpu::launch(*first, [] { fail("broke"); });
+  second->wait(first->record());
+  EXPECT_EQ(error_of([&] { second->synchronize(); }), "broke");
+}
+
+TEST(ThreadPool, RunsNestedLoopsAndRethrows) {
+  std::atomic<Index> sum = 0;
+  threads().for_each(10,
+                     [&](Index i) { threads().for_each(10, [&](Index j) { sum += 10 * i + j; }); });
+  EXPECT_EQ(sum, 4950);
+  const auto break_at_7 = [](Index i) {
+    if (i == 7) fail("broke at {}", i);
+  };
+  EXPECT_EQ(error_of([&] { threads().for_each(100, break_at_7); }), "broke at 7");
+}
+
+TEST(Background, RunsInOrderAndStopsAtAFailure) {
+  std::vector<int> done;
+  Background background;
+  for (int i = 0; i < 5; ++i) {
+    background.submit([&done, i] { i == 3 ? fail("broke") : done.push_back(i); });
+  }
+  EXPECT_EQ(error_of([&] { background.finish(); }), "broke");
+  EXPECT_EQ(done, (std::vector{0, 1, 2}));
+}
+
+}  // namespace
+}  // namespace ladle::test

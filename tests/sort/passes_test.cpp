@@ -1,0 +1,144 @@
+// Tiers, extra passes, checkpoints and the final check.
+
+#include "framework/core/stop.hpp"
+#include "sort/plan.hpp"
+#include "tests/sort/sort_fixture.hpp"
+
+namespace ladle::test {
+namespace {
+
+// An input that does something when the last rank reaches its last rows.
+class Tripwire : public Array {
+ public:
+  Tripwire(ArrayPtr array, std::function<void()> action)
+      : Array(array->info()), array_(std::move(array)), action_(std::move(action)) {}
+
+  DecodeNeed decode_need(int threads) const override { return array_->decode_need(threads); }
+  void read(const Box& box, Layout layout, HostBytes to, ReadContext& context) const override {
+    array_->read(box, layout, to, context);
+    if (box.rows.end == rows()) action_();
+  }
+
+ private:
+  ArrayPtr array_;
+  std::function<void()> action_;
+};
+
+class PassesOnRanks : public SortFixture {
+ protected:
+  void SetUp() override {
+    put("key", keys);
+    put("load", keys);
+  }
+
+  JobRun run_tripping(const std::function<void()>& action) {
+    sort::Task task = sort::resolve(spec, {});
+    task.columns[0].parts[0] = std::make_shared<Tripwire>(task.columns[0].parts[0], action);
+    return run_job(*sort::make_job(task), spec.output, on_disk);
+  }
+
+  // Overwrites one row of the first run of this rank's `column`, which lie in reverse order.
+  void damage(Index column) const {
+    const Bytes offset = ((1 - column) * ceil_div(std::ssize(keys), world().size()) + 100) * 8;
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(folder.path())) {
+      if (entry.path().filename() != fmt::format("{}.data", world().rank())) continue;
+      File(entry.path(), File::Mode::update).write(offset, bytes_of(offset));
+    }
+  }
+
+  void interrupt() {
+    EXPECT_TRUE(contains(error_of([&] { run_tripping(request_stop); }), "stopped"));
+    clear_stop_request();
+  }
+
+  void expect_sorted() const {
+    EXPECT_TRUE(get<Index>("key") == sorted(keys));
+    EXPECT_TRUE(get<Index>("load") == sorted(keys));
+  }
+
+  std::vector<Index> keys = random_keys(30'011);
+};
+
+TEST_F(PassesOnRanks, DataGoesNoFurtherOutThanItMustAndIsReadOnce) {
+  for (const auto& [budget, tier] : {std::pair(roomy, Tier::device), std::pair(on_host, Tier::host),
+                                     std::pair(on_disk, Tier::disk)}) {
+    const JobRun done = run(budget);
+    EXPECT_EQ(done.strategy.tier, tier);
+    EXPECT_EQ(done.peak, done.strategy.memory);
+    EXPECT_EQ(world().all_reduce_value(done.record.bytes_read, Reduction::sum),
+              16 * std::ssize(keys));
+    expect_sorted();
+  }
+}
+
+TEST_F(PassesOnRanks, RunsThatOverflowTheHostStayOnTheDevice) {
+  const Bytes share = 16 * std::ssize(keys) / world().size();
+  EXPECT_EQ(run({share, share, 0}).strategy.tier, Tier::host);
+  expect_sorted();
+}
+
+TEST_F(PassesOnRanks, ManyRunsTakeExtraPassesThroughTinyCalls) {
+  Profile free_passes;
+  free_passes.machine.launch_seconds = free_passes.machine.message_seconds = 0;
+  File::set_call_limit(1000);
+  world().set_message_limit(500);
+  const JobRun done = run({24 * KiB, 64 * KiB, GiB}, free_passes);
+  File::set_call_limit(GiB);
+  world().set_message_limit(256 * MiB);
+  EXPECT_TRUE(contains(done.strategy.detail, "extra merge pass"));
+  expect_sorted();
+}
+
+TEST_F(PassesOnRanks, TopRowsAreFoundWithoutSpilling) {
+  spec.limit = 50;
+  EXPECT_EQ(run(on_disk).strategy.tier, Tier::device);
+  std::vector<Index> top = sorted(keys);
+  top.resize(50);
+  EXPECT_EQ(get<Index>("load"), top);
+}
+
+TEST_F(PassesOnRanks, TheCheckCatchesACorruptedRun) {
+  // The start of the store is also kept in host memory, so the keys' row is the one read back.
+  EXPECT_TRUE(contains(error_of([&] { run_tripping([&] { damage(0); }); }), "check failed"));
+  EXPECT_FALSE(std::filesystem::exists(spec.output.file));
+}
+
+TEST_F(PassesOnRanks, AnInterruptedSortGoesOnFromItsRuns) {
+  interrupt();
+  const JobRun done = run(on_disk);
+  EXPECT_GT(done.record.resumed_chunks, 0);
+  EXPECT_LT(done.record.bytes_read, 16 * std::ssize(keys) / world().size() / 2);
+  EXPECT_TRUE(done.record.warnings.empty());
+  expect_sorted();
+}
+
+TEST_F(PassesOnRanks, DamagedRunsAreMadeAgain) {
+  interrupt();
+  damage(1);
+  const JobRun done = run(on_disk);
+  EXPECT_EQ(done.record.resumed_chunks, 0);
+  EXPECT_EQ(done.record.warnings, std::vector<std::string>{restart_warning});
+  expect_sorted();
+}
+
+TEST_F(PassesOnRanks, RunsOfAnotherPlanAreMadeAgain) {
+  interrupt();
+  const JobRun done = run({96 * KiB, 64 * KiB, GiB});
+  EXPECT_EQ(done.record.resumed_chunks, 0);
+  EXPECT_EQ(done.record.warnings, std::vector<std::string>{restart_warning});
+  expect_sorted();
+}
+
+TEST(SortPlan, CountsBeyond32Bits) {
+  Catalog catalog;
+  catalog.promise("/data/huge.h5", {{"/k", element_type_of<Index>(), {10'000'000'000'000}}});
+  const sort::Task task = sort::resolve({.input = {{.file = "/data/huge.h5"}}}, catalog);
+  const Footprint budget{75 * GiB, 480 * GiB, 4096 * GiB};
+  const auto strategies = sort::make_job(task)->strategies({64, 16, budget, {}, device()});
+  const Strategy* chosen = choose_strategy(strategies, budget);
+  ASSERT_NE(chosen, nullptr);
+  EXPECT_EQ(chosen->memory.scratch, 80'000'000'000'000 / 64);
+}
+
+}  // namespace
+}  // namespace ladle::test
