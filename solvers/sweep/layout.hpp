@@ -5,6 +5,8 @@
 
 namespace ladle::solvers {
 
+inline constexpr Index most_reflected_columns = 32768;  // more at once are no faster
+
 // Where the matrix lies while it is factored, on each rank.
 struct SweepLayout {
   Deal deal;

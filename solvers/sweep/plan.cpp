@@ -98,7 +98,8 @@ class Planner {
     if (layout.reflected_columns > 0) {
       const Index affordable = resources_.budget.device / 32 / (width * layout.scalar_bytes);
       grow(plan, layout.reflected_columns,
-           std::min({std::max(layout.most_local_columns(), sides), affordable, 2 * widest_block}));
+           std::min(
+               {std::max(layout.most_local_columns(), sides), affordable, most_reflected_columns}));
     }
     if (tier_ == Tier::device) {
       layout.slab_panels = overlaps_reading()

@@ -1,0 +1,106 @@
+#pragma once
+
+#include "solvers/sweep/factors.hpp"
+#include "solvers/sweep/sweep.hpp"
+
+namespace ladle::solvers {
+
+// The sweep on one rank, for a square matrix that is on the device already. Calibration and the
+// benchmarks time it.
+template <Scalar T>
+class Trial : private PanelSource<T> {
+ public:
+  Trial(Device& device, ThreadPool& threads, Method method, Index n, Index width)
+      : layout_(layout_of(method, n, width)),
+        ring_(RingShape::within(64 * MiB, layout_.store.size, threads.size())),
+        device_block_(device.allocate(device_bytes(method, n, width))),
+        host_block_(allocate_host(ring_.bytes())),
+        workspace_{Arena(device_block_.span), {}},
+        memory_(workspace_, layout_, 0),
+        kernels_(make_kernels<T>(device, workspace_.device.take(leaf_workspace(n)))),
+        method_(make_factorization(method, *kernels_)),
+        staging_(device, threads, host_block_.span, ring_),
+        mover_(staging_, comm_, {}),
+        store_(memory_.store, device, staging_, scratch_),
+        panels_(layout_, memory_, store_, mover_, comm_, device) {
+    panels_.use(method);
+  }
+
+  static Bytes device_bytes(Method method, Index n, Index width) {
+    return footprint_of([&](Workspace& sizing) {
+             SweepMemory(sizing, layout_of(method, n, width), 0);
+             sizing.device.take(leaf_workspace(n));
+           })
+        .device;
+  }
+
+  Matrix<T> matrix() const {
+    return panels_.resident({0, layout_.deal.panels()}).top(layout_.rows);
+  }
+  Kernels<T>& kernels() const { return *kernels_; }
+  const Mover<T>& mover() const { return mover_; }
+  Stream& stream() { return *panels_.bulk().stream; }
+
+  // Entries that depend only on their place in `to`, each part between -1 and 1. A `definite`
+  // matrix is Hermitian, with a heavy diagonal.
+  void fill(Matrix<T> to, bool definite = false) const {
+    mover_.upload(to, Layout::column_major, [&](const Box& box, HostMatrix<T> tile) {
+      for (Index j = box.columns.begin; j < box.columns.end; ++j) {
+        for (Index i = box.rows.begin; i < box.rows.end; ++i) {
+          tile(i - box.rows.begin, j - box.columns.begin) = !definite || i > j ? entry(i, j)
+                                                            : i < j ? conjugate(entry(j, i))
+                                                                    : T(2 * to.rows());
+        }
+      }
+    });
+  }
+
+  // Returns the seconds that it took.
+  double factor() {
+    const double start = now();
+    Sweep<T> sweep(*method_, *kernels_, panels_, {}, *this, log_, [](auto&&...) {});
+    LADLE_ASSERT(!sweep.run(0));
+    return now() - start;
+  }
+
+  void solve(Matrix<T> x) {
+    Factors<T>(*method_, *kernels_, panels_).solve(Op::plain, x, Sharing::same_block);
+  }
+
+ private:
+  static SweepLayout layout_of(Method method, Index n, Index width) {
+    SweepLayout layout = SweepLayout::of({n, width, 1}, n, footer_rows(method, width), size_of<T>);
+    layout.store.on_device = layout.store.size;
+    layout.slab_panels = layout.deal.panels();
+    layout.reflected_columns = method == Method::qr ? std::min(n, most_reflected_columns) : 0;
+    return layout;
+  }
+
+  static T entry(Index row, Index column) {
+    auto bits = static_cast<std::uint64_t>(row << 32 | column);
+    for (int round = 0; round < 3; ++round) bits = (bits ^ bits >> 31) * 0x9e3779b97f4a7c15 + 1;
+    return narrow<T>({static_cast<std::int32_t>(bits >> 32) * 0x1p-31,
+                      static_cast<std::int32_t>(bits) * 0x1p-31});
+  }
+
+  void read(Index /*panel*/, Matrix<T> /*to*/) override {}
+  void arrived(Index /*panel*/, Matrix<T> /*values*/, Stream& /*stream*/) override {}
+
+  SweepLayout layout_;
+  RingShape ring_;
+  Block<Space::device> device_block_;
+  Block<Space::host> host_block_;
+  Workspace workspace_;
+  SweepMemory memory_;
+  std::unique_ptr<Kernels<T>> kernels_;
+  std::unique_ptr<Factorization<T>> method_;
+  Comm comm_;
+  JobLog log_;
+  Scratch scratch_{{}, {}, 0, {}};  // a store on the device never opens it
+  Staging staging_;
+  Mover<T> mover_;
+  Store store_;
+  Panels<T> panels_;
+};
+
+}  // namespace ladle::solvers

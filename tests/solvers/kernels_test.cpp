@@ -1,0 +1,194 @@
+// Every kernel, on the device under test and on the oracle.
+
+#include "solvers/kernels.hpp"
+
+#include "tests/solvers/harness.hpp"
+
+namespace ladle::solvers::test {
+namespace {
+
+template <class T>
+using Operands = std::vector<Matrix<T>>;
+template <class T>
+using Call = std::function<void(Kernels<T>&, const Operands<T>&, Stream&)>;
+
+// Returns the operands as `call` leaves them.
+template <Scalar T>
+std::vector<Dense> run_on(Device& device, std::vector<Dense> operands, const Call<T>& call) {
+  constexpr Index padding = 3;
+  const Block<Space::device> workspace = device.allocate(leaf_workspace(operands[0].rows));
+  Index size = 0;
+  for (const Dense& a : operands) size += (a.rows + padding) * a.columns;
+  const Block<Space::device> on_device = device.allocate(size * size_of<T>);
+  const Block<Space::host> on_host = allocate_host(size * size_of<T>);
+  const Pin pin = device.pin(on_host.span);
+  const std::unique_ptr<Stream> stream = device.make_stream();
+
+  Operands<T> views;
+  std::vector<HostMatrix<T>> mirrors;
+  Index offset = 0;
+  for (const Dense& a : operands) {
+    views.emplace_back(on_device.span.as<T>().from(offset), a.rows, a.columns, a.rows + padding);
+    mirrors.emplace_back(on_host.span.as<T>().from(offset), a.rows, a.columns, a.rows + padding);
+    for (Index k = 0; k < a.rows * a.columns; ++k)
+      mirrors.back()(k / a.columns, k % a.columns) = narrow<T>(a.values[k]);
+    offset += (a.rows + padding) * a.columns;
+  }
+  stream->copy(on_device.span, on_host.span);
+  call(*make_kernels<T>(device, workspace.span), views, *stream);
+  stream->copy(on_host.span, on_device.span);
+  stream->synchronize();
+  for (std::size_t which = 0; which < operands.size(); ++which) {
+    Dense& a = operands[which];
+    for (Index k = 0; k < a.rows * a.columns; ++k)
+      a.values[k] = mirrors[which](k / a.columns, k % a.columns);
+  }
+  return operands;
+}
+
+template <Scalar T>
+class SolverKernels : public testing::Test {
+ protected:
+  static Dense random(Index m, Index n, std::uint64_t seed = 1) {
+    return random_matrix(m, n, is_complex<T>, seed);
+  }
+  static Index leaf_width(Index rows) { return make_kernels<T>(device(), {})->leaf_width(rows); }
+
+  static std::vector<Dense> compare(const std::vector<Dense>& operands, const Call<T>& call) {
+    std::vector<Dense> got = run_on<T>(device(), operands, call);
+    const std::vector<Dense> want = run_on<T>(oracle_device(), operands, call);
+    for (std::size_t i = 0; i < got.size(); ++i) {
+      EXPECT_LE(one_norm(got[i] - want[i]), 500 * epsilon<T> * one_norm(want[i]))
+          << "operand " << i << " of " << operands[0].rows << " rows";
+    }
+    return got;
+  }
+
+  static void check_lu(Index rows) {
+    const Index width = std::min(rows, leaf_width(rows));
+    Dense a = random(rows, width);
+    // Clear winners, so that rounding cannot pick other pivots, and one column with none.
+    for (Index j = 0; j < width; ++j) a((j * 7919 + rows / 2) % rows, j) = 40 + 3 * j;
+    for (Index i = 0; i < rows && width > 3; ++i) a(i, width - 1) = 0;
+    compare({a, Dense(1, width)},
+            [](auto& kernels, auto& m, auto& stream) { kernels.factor_lu(m[0], m[1], stream); });
+  }
+
+  static void check_qr(Index rows) {
+    const Index width = std::min(rows, leaf_width(rows));
+    Dense a = random(rows, width);
+    for (Index i = 1; i < rows; ++i) a(i, 0) = 0;
+    const auto parts = compare(
+        {a, Dense(width, width), Dense(width, width)},
+        [](auto& kernels, auto& m, auto& stream) { kernels.factor_qr(m[0], m[1], m[2], stream); });
+    Dense r(rows, width);
+    std::copy(parts[1].values.begin(), parts[1].values.end(), r.values.begin());
+    if (rows > 5000) return;
+    EXPECT_LT(distance(a - parts[0] * (invert(parts[2]).inverse * (adjoint(parts[0]) * a)), r),
+              1000 * epsilon<T>);
+  }
+};
+
+using Scalars = testing::Types<float, double, std::complex<float>, std::complex<double>>;
+TYPED_TEST_SUITE(SolverKernels, Scalars);
+
+TYPED_TEST(SolverKernels, Products) {
+  const Dense a = this->random(37, 20, 1);
+  const Dense b = this->random(37, 9, 2);
+  const Dense c = this->random(20, 9, 3);
+  const auto got =
+      this->compare({a, b, c, this->random(37, 37)}, [](auto& kernels, auto& m, auto& stream) {
+        kernels.subtract_product(m[2], Op::adjoint, m[0], m[1], stream);
+        kernels.subtract_gram(m[3], m[0], stream);
+      });
+  EXPECT_LT(distance(got[2], c - adjoint(a) * b), 100 * epsilon<TypeParam>);
+}
+
+TYPED_TEST(SolverKernels, TriangularSolves) {
+  for (const Part part : {Part::lower, Part::unit_lower, Part::upper}) {
+    this->compare(
+        {identity(40) - 0.1 * this->random(40, 40), this->random(40, 7), this->random(5, 40)},
+        [&](auto& kernels, auto& m, auto& stream) {
+          kernels.solve(Side::left, part, Op::plain, m[0], m[1], stream);
+          kernels.solve(Side::right, part, Op::adjoint, m[0], m[2], stream);
+        });
+  }
+}
+
+TYPED_TEST(SolverKernels, Clearing) {
+  const auto got = this->compare({this->random(300, 9), this->random(5, 5)},
+                                 [](auto& kernels, auto& m, auto& stream) {
+                                   kernels.zero_below_diagonal(m[0], stream);
+                                   kernels.zero(m[1].top(4), stream);
+                                 });
+  EXPECT_TRUE(got[0](299, 8) == 0.0 && got[0](8, 8) != 0.0 && got[1](3, 4) == 0.0 &&
+              got[1](4, 4) != 0.0);
+}
+
+TYPED_TEST(SolverKernels, RowSwaps) {
+  for (const Index count : {1, 33, 1100}) {
+    const Dense a = rounded(this->random(count + 40, 21), {is_complex<TypeParam>, true});
+    Dense pivots(1, count);
+    Dense want = a;
+    for (Index j = 0; j < count; ++j) {
+      const Index distance = (j * j + 5) % (a.rows - j);
+      pivots(0, j) = static_cast<double>(distance);
+      for (Index c = 0; c < a.columns; ++c) std::swap(want(j, c), want(j + distance, c));
+    }
+    const auto got = this->compare({a, want, pivots}, [](auto& kernels, auto& m, auto& stream) {
+      kernels.swap_rows(m[0], m[2], Op::plain, stream);
+      kernels.swap_rows(m[1], m[2], Op::adjoint, stream);
+    });
+    EXPECT_EQ(got[0].values, want.values);
+    EXPECT_EQ(got[1].values, a.values);
+  }
+}
+
+TYPED_TEST(SolverKernels, LuLeaves) {
+  for (const Index rows : {1, 5, 32, 300, 2500}) this->check_lu(rows);
+}
+
+TYPED_TEST(SolverKernels, QrLeaves) {
+  for (const Index rows : {1, 5, 40, 300, 2500}) this->check_qr(rows);
+}
+
+TYPED_TEST(SolverKernels, TallLeaves) {
+  if (device().backend() == Backend::cpu) GTEST_SKIP() << "only a GPU treats them differently";
+  for (const Index rows : {70'001, 2'000'003}) {
+    this->check_lu(rows);
+    this->check_qr(rows);
+  }
+}
+
+TYPED_TEST(SolverKernels, CholeskyLeaves) {
+  const Call<TypeParam> factor = [](auto& kernels, auto& m, auto& stream) {
+    kernels.factor_cholesky(m[0], stream);
+  };
+  for (const Index n : {1, 7, 32})
+    this->compare({with_condition(n, n, is_complex<TypeParam>, 10, true)}, factor);
+  Dense indefinite = identity(9);
+  indefinite(4, 4) = -1;
+  const Dense l = run_on<TypeParam>(device(), {indefinite}, factor)[0];
+  EXPECT_TRUE(l(3, 3) == 1.0 && l(4, 4) == 0.0);
+}
+
+TEST(SurveyKernels, MeasureRowsAndColumns) {
+  Dense a = random_matrix(700, 11, false);
+  a(600, 3) = NAN;
+  a(2, 9) = -7;
+  const auto got = run_on<double>(device(), {a, Dense(700, statistics), Dense(11, statistics)},
+                                  [](auto& kernels, auto& m, auto& stream) {
+                                    kernels.measure(m[0].left(5), m[1], m[2].top(5), stream);
+                                    kernels.measure(m[0].right_of(5), m[1], m[2].below(5), stream);
+                                  });
+  double row_sum = 0;
+  for (Index j = 0; j < 11; ++j) row_sum += std::abs(a(699, j));
+  EXPECT_NEAR(got[1](699, sum_of_magnitudes).real(), row_sum, 1e-13);
+  EXPECT_NEAR(got[2](9, sum_of_squares).real(), (adjoint(a) * a)(9, 9).real(), 1e-10);
+  EXPECT_EQ(got[1](2, largest_magnitude), 7.0);
+  EXPECT_EQ(got[1](600, largest_magnitude), HUGE_VAL);
+  EXPECT_EQ(got[2](3, largest_magnitude), HUGE_VAL);
+}
+
+}  // namespace
+}  // namespace ladle::solvers::test

@@ -1,0 +1,81 @@
+#include "solvers/speeds.hpp"
+#include "solvers/sweep/deal.hpp"
+#include "tests/solvers/harness.hpp"
+
+namespace ladle::solvers::test {
+namespace {
+
+// For inputs that exist only as shapes.
+std::vector<Strategy> strategies_for(Index m, Index n, ScalarType type, int ranks,
+                                     const Footprint& budget, const Profile& profile = {}) {
+  Catalog catalog;
+  catalog.promise("/none/in.h5",
+                  {{"/a", element_type(type), {m, n}}, {"/b", element_type(type), {m}}});
+  const Spec spec{.a = Source{"/none/in.h5", "/a"}, .b = Source{"/none/in.h5", "/b"}};
+  return make_job(spec, catalog)->strategies({ranks, 8, budget, profile, oracle_device()});
+}
+
+Strategy plan_for(Index m, Index n, ScalarType type, int ranks, const Footprint& budget,
+                  const Profile& profile = {}) {
+  const std::vector<Strategy> all = strategies_for(m, n, type, ranks, budget, profile);
+  const Strategy* chosen = choose_strategy(all, budget);
+  if (chosen == nullptr) fail("nothing fits");
+  return *chosen;
+}
+
+TEST(SolvePlan, DataGoesNoFurtherOutThanItMust) {
+  EXPECT_EQ(plan_for(1000, 1000, {true}, 1, {17 * MiB, MiB, GiB}).tier, Tier::device);
+  EXPECT_EQ(plan_for(1000, 1000, {true}, 1, {MiB, 17 * MiB, GiB}).tier, Tier::host);
+  EXPECT_EQ(plan_for(1000, 1000, {true}, 3, {MiB, MiB, GiB}).tier, Tier::disk);
+  EXPECT_EQ(plan_for(1'000'000'000, 20, {}, 1, {MiB, MiB, 0}).name, "rows streamed");
+}
+
+TEST(SolvePlan, HugeSystems) {
+  const Footprint node{75 * GiB, 480 * GiB, 4096 * GiB};
+  const Strategy few = plan_for(3'000'000, 3'000'000, {}, 64, node);
+  const Strategy many = plan_for(3'000'000, 3'000'000, {}, 512, node);
+  EXPECT_EQ(few.tier, Tier::disk);
+  EXPECT_EQ(many.tier, Tier::host);
+  EXPECT_LT(many.seconds, few.seconds);
+}
+
+TEST(SolvePlan, TheSmallestFootprintIsExact) {
+  const Footprint least = strategies_for(1500, 1500, {}, 2, {}).back().memory;
+  EXPECT_EQ(plan_for(1500, 1500, {}, 2, least).memory, least);
+  EXPECT_THROW(plan_for(1500, 1500, {}, 2, {least.device - 1, least.host, least.scratch}), Error);
+}
+
+TEST(SolvePlan, FollowsTheProfile) {
+  const Footprint budget{8 * GiB, GiB, 0};
+  const Profile slow{.rates = {{flop_rate_name({}), 1e10}}, .tuning = {{panel_width_name, 96}}};
+  const Profile fast{.rates = {{flop_rate_name({}), 1e11}}};
+  EXPECT_TRUE(contains(plan_for(20'000, 20'000, {}, 1, budget, slow).detail, "panels of 96"));
+  EXPECT_GT(plan_for(20'000, 20'000, {}, 1, budget, slow).seconds,
+            5 * plan_for(20'000, 20'000, {}, 1, budget, fast).seconds);
+}
+
+TEST(SolvePlan, CalibrationStaysWithinItsBudget) {
+  Profile profile;
+  calibrate(device(), threads(), Effort::quick, MiB, profile);
+  EXPECT_GT(profile.rates.at(flop_rate_name({})), 0);
+  EXPECT_GT(profile.rates.at(panel_rate_name), 0);
+  EXPECT_LT(profile.models.at("solve.qr_panel").max_error, 0.01);
+}
+
+TEST(Deal, LocalColumnsAreTheOwnedOnesInOrder) {
+  for (const int ranks : {1, 2, 5}) {
+    const Deal deal{23, 3, ranks};
+    std::vector<Index> next(ranks);
+    for (Index k = 0; k < deal.panels(); ++k) {
+      const Range local = deal.local_columns({k, k + 1}, deal.owner(k));
+      EXPECT_EQ(local,
+                (Range{next[deal.owner(k)], next[deal.owner(k)] + deal.columns_of(k).size()}));
+      next[deal.owner(k)] = local.end;
+    }
+    for (int rank = 0; rank < ranks; ++rank)
+      EXPECT_EQ(deal.local_columns({0, deal.panels()}, rank).size(), next[rank]);
+  }
+}
+
+}  // namespace
+}  // namespace ladle::solvers::test
