@@ -67,10 +67,6 @@ Problem problem_of(const Spec& spec, const ArrayPtr& a, const ArrayPtr& b) {
           .shift = spec.shift.value_or(0)};
 }
 
-ElementType element_type(ScalarType type) {
-  return dispatch(type, []<Scalar T>(T) { return element_type_of<T>(); });
-}
-
 }  // namespace
 
 Request::Request(const Spec& spec, ArrayPtr matrices, ArrayPtr sides)
