@@ -1,6 +1,13 @@
 ladle_sources(sources)
 list(FILTER sources EXCLUDE REGEX "^cli/")
 add_library(ladle_scheduler STATIC ${sources})
+set_source_files_properties(version.cpp PROPERTIES
+  COMPILE_DEFINITIONS LADLE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ladle_scheduler
-  PUBLIC ladle_options ladle_framework
+  PUBLIC ladle_options ladle_framework ladle_sort ladle_solvers ladle_generate
   PRIVATE nlohmann_json::nlohmann_json FastFloat::fast_float yaml_cpp)
+
+add_executable(ladle_program cli/arguments.cpp cli/main.cpp)
+set_target_properties(ladle_program PROPERTIES
+  OUTPUT_NAME ladle RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_link_libraries(ladle_program PRIVATE ladle_scheduler CLI11::CLI11)

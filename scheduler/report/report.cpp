@@ -3,7 +3,6 @@
 #include <array>
 #include <cmath>
 
-#include "framework/core/error.hpp"
 #include "scheduler/report/json.hpp"
 
 namespace ladle::scheduler {
@@ -90,6 +89,7 @@ JobReport parse_entry(const Json& entry) {
   read(entry, "predicted_seconds", job.predicted_seconds);
   read(entry, "bytes_read", job.bytes_read);
   read(entry, "backward_error", job.backward_error);
+  read(entry, "up_to_date", job.up_to_date);
   read_memory(members(entry, "memory"), job);
   for (const auto& phase : members(entry, "phases").items()) {
     job.phases.emplace_back(phase.key(), phase.value().get<double>());
@@ -106,6 +106,11 @@ JobReport parse_entry(const Json& entry) {
 }  // namespace
 
 const char* name_of(Status status) { return status_names.at(static_cast<std::size_t>(status)); }
+
+void record_error(const Error& error, JobReport& job) {
+  job.status = error.kind() == Error::Kind::interrupted ? Status::interrupted : Status::failed;
+  job.error = error.what();
+}
 
 std::string to_json(const JobReport& job) {
   Json entry;
@@ -142,6 +147,7 @@ std::string to_json(const JobReport& job) {
     entry["alternatives"].push_back(
         {{"strategy", other.strategy}, {"ranks", other.ranks}, {"reason", other.reason}});
   }
+  if (job.status == Status::planned) entry["up_to_date"] = job.up_to_date;
   return dump(entry);
 }
 

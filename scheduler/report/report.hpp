@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "framework/core/error.hpp"
 #include "framework/memory/footprint.hpp"
 
 namespace ladle::scheduler {
@@ -56,6 +57,7 @@ struct JobReport {
   Footprint budget;
   Footprint predicted;
   std::vector<Alternative> alternatives;  // of a plan
+  bool up_to_date = false;                // of a plan: a run would leave the job out
 
   Index resumed_chunks = 0;
   double start = 0;  // seconds since the batch began; in a plan, as predicted
@@ -66,6 +68,9 @@ struct JobReport {
   std::optional<Footprint> peak;  // of a job that ran
   std::optional<double> backward_error;
 };
+
+// Marks a job as failed or interrupted.
+void record_error(const Error& error, JobReport& job);
 
 // Valid JSON, whatever bytes the names hold.
 std::string to_json(const JobReport& job);

@@ -47,6 +47,12 @@ Index width_of(std::string_view text) {
   return std::ssize(text) - std::count_if(text.begin(), text.end(), continues);
 }
 
+std::string cut_to_width(std::string_view text, Index width) {
+  std::size_t end = 0;
+  while (end < text.size() && (continues(text[end]) || width-- > 0)) ++end;
+  return std::string(text.substr(0, end));
+}
+
 std::string format_seconds(double seconds) {
   if (seconds < 0.9995) return fmt::format("{:.0f} ms", seconds * 1e3);
   if (seconds < 59.95) return fmt::format("{:.1f} s", seconds);

@@ -14,6 +14,7 @@ std::string printable(std::string_view text);
 
 // The characters in UTF-8 text.
 Index width_of(std::string_view text);
+std::string cut_to_width(std::string_view text, Index width);
 
 std::string format_seconds(double seconds);  // "12 ms", "3.4 s", "5 min 10 s", "2 h 05 min"
 std::string count_of(Index count, const char* noun);  // "1 rank", "4 ranks"

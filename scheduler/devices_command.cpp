@@ -1,0 +1,110 @@
+#include <algorithm>
+#include <ostream>
+
+#include "scheduler/command.hpp"
+#include "scheduler/plan/space.hpp"
+#include "scheduler/report/text.hpp"
+
+namespace ladle::scheduler {
+namespace {
+
+// A sort of `size` 8-byte keys and an LU solve of that order, of an input that is only promised.
+struct Probes {
+  explicit Probes(const Path& folder) : input(folder / ".ladle-probe") {
+    const OutputName output{folder / ".ladle-probe-output"};
+    sort.spec = sort::Spec{.input = {{input, "/keys"}}, .output = output};
+    solve.spec = solvers::Spec{.a = Source{input, "/a"},
+                               .b = Source{input, "/b"},
+                               .method = solvers::Method::lu,
+                               .output = output};
+  }
+
+  std::unique_ptr<Job> job(const Task& task, Index size) const {
+    const ElementType real = element_type_of<double>();
+    Catalog catalog;
+    catalog.promise(
+        input, &task == &sort
+                   ? std::vector<DatasetSpec>{{"/keys", element_type_of<Index>(), {size}}}
+                   : std::vector<DatasetSpec>{{"/a", real, {size, size}}, {"/b", real, {size}}});
+    return task.make_job(catalog);
+  }
+
+  Path input;
+  Task sort;
+  Task solve;
+};
+
+std::string keys_of(Index count) {
+  return fmt::format("{} ({})", count, format_size(count * size_of<Index>));
+}
+
+std::string order_of(Index n) {
+  return fmt::format("n = {} ({})", n, format_size(n * n * size_of<double>));
+}
+
+void print_what_fits(const Probes& probes, const Cluster& cluster, const DiskSpace& space,
+                     Device& device, std::ostream& out) {
+  const auto largest = [&](const Task& task, Index most, Tier tier) {
+    return largest_that(0, most, [&](Index size) {
+      const std::unique_ptr<Job> job = probes.job(task, size);
+      Footprint budget = cluster.budgets().usable;
+      budget.scratch = space.scratch_share(task, size_of_output(*job)).usable;
+      const std::optional<Strategy> best = cluster.best(*job, cluster.spread().ranks, budget);
+      return best && best->tier <= tier;
+    });
+  };
+  const Bytes shared = device.info().shared_memory;
+  const Index tile =
+      largest_that(0, KiB, [&](Index n) { return n * (n + 1) * size_of<double> <= shared; });
+  const bool on_gpu = device.backend() == Backend::cuda;
+  std::vector<Row> rows{
+      {"largest that fits", "sort of 8-byte keys", "system in double precision"},
+      {on_gpu ? "shared memory" : "one core's cache",
+       keys_of(sort::largest_in_shared_memory(device, cluster.calibration().profile)),
+       order_of(tile)}};
+  for (const auto& [name, tier] :
+       {std::pair("device memory", Tier::device), std::pair("host memory", Tier::host),
+        std::pair("scratch", Tier::disk)}) {
+    rows.push_back({name, keys_of(largest(probes.sort, Index{1} << 48, tier)),
+                    order_of(largest(probes.solve, Index{1} << 24, tier))});
+  }
+  print_columns(rows, out);
+}
+
+void print_ranks(const std::vector<std::string>& hosts, const std::vector<std::string>& devices,
+                 const Cluster& cluster, const Footprint& budget, std::ostream& out) {
+  std::vector<Row> rows{
+      {"rank", "host", "device", "threads", "device memory", "host memory", "scratch"}};
+  for (std::size_t rank = 0; rank < hosts.size(); ++rank) {
+    rows.push_back({std::to_string(rank), hosts[rank], devices[rank],
+                    std::to_string(cluster.spread().threads), format_size(budget.device),
+                    format_size(budget.host), format_size(budget.scratch)});
+  }
+  print_columns(rows, out);
+}
+
+}  // namespace
+
+int list_devices(Comm& world, const Options& options, std::ostream& out, std::ostream& err) {
+  return run_command(world, options, err, [&](Console& console) {
+    Site site(world, options.device.value_or(DeviceChoice::automatic), console);
+    if (world.is_root() && !site.why_no_gpu.empty()) console.note("no GPU: " + site.why_no_gpu);
+    const Probes probes(std::filesystem::current_path());
+    const Cluster cluster = survey(site, {options, {probes.sort, probes.solve}}, console);
+    const DiskSpace space(options, site);
+    const std::string kind = site.gpu < 0 ? "cpu" : fmt::format("cuda:{}", site.gpu);
+    const auto hosts = world.gather(site.host, 0);
+    const auto devices = world.gather(fmt::format("{} ({})", kind, site.device->info().name), 0);
+    if (!world.is_root()) return exit_done;
+
+    Footprint budget = cluster.budgets().stated;
+    budget.scratch = space.scratch_share(probes.sort, 0).stated;
+    print_ranks(hosts, devices, cluster, budget, out);
+    if (!options.host_memory)
+      out << "Host memory is set by " << printable(site.host_limit) << ".\n";
+    print_what_fits(probes, cluster, space, *site.device, out << '\n');
+    return exit_done;
+  });
+}
+
+}  // namespace ladle::scheduler

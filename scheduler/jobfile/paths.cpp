@@ -1,0 +1,200 @@
+#include "scheduler/jobfile/paths.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cstdlib>
+
+#include "framework/io/text.hpp"
+
+namespace ladle::scheduler {
+namespace {
+
+namespace fs = std::filesystem;
+constexpr auto nowhere = std::string::npos;
+
+// The NAME of a "{NAME}" that starts at `at`, or nothing.
+std::string braced_name(const std::string& text, std::size_t at) {
+  std::size_t end = at + 1;
+  const auto in_name = [](unsigned char letter) { return std::isalnum(letter) || letter == '_'; };
+  while (end < text.size() && in_name(text[end])) ++end;
+  return text[at] == '{' && text[end] == '}' ? text.substr(at + 1, end - at - 1) : "";
+}
+
+std::string variable(const Value& value, const std::string& name) {
+  const Environment& environment = value.document().environment;
+  const auto found = environment.find(name);
+  if (found == environment.end() || found->second.empty()) {
+    value.refuse(fmt::format("the environment variable {} is not set.", name));
+  }
+  return found->second;
+}
+
+std::string expand(const Value& value) {
+  if (!value.is(Node::Kind::scalar) || value.text().empty()) value.expected("a path");
+  const std::string& text = value.text();
+  if (text.starts_with('$') && !text.starts_with("${")) {
+    value.refuse("write an environment variable as ${NAME}, with the braces.");
+  }
+  if (const auto scheme = text.find("://"); scheme != nowhere && scheme < text.find('.')) {
+    value.refuse("Ladle reads and writes files, not URLs.");
+  }
+  const bool from_home = text == "~" || text.starts_with("~/");
+  std::string expanded = from_home ? variable(value, "HOME") : "";
+  for (std::size_t at = from_home ? 1 : 0; at < text.size(); ++at) {
+    if (text[at] == '$' && text[at + 1] == '{') {
+      const std::string name = braced_name(text, at + 1);
+      if (name.empty()) value.refuse("`${` must start an environment variable, as in ${NAME}.");
+      expanded += variable(value, name);
+      at += name.size() + 2;
+    } else if (const std::string name = braced_name(text, at); !name.empty()) {
+      value.refuse(
+          fmt::format("`{{{0}}}` in a path is reserved. For a variable, write ${{{0}}}.", name));
+    } else {
+      expanded += text[at];
+    }
+  }
+  return expanded;
+}
+
+bool looks_like_hdf5(const Path& file) {
+  constexpr std::array extensions{".h5", ".hdf5", ".hdf", ".he5", ".h5ad", ".nc", ".nxs", ".mat"};
+  const std::string extension = lower_case(file.extension().string());
+  return std::find(extensions.begin(), extensions.end(), extension) != extensions.end();
+}
+
+// The colon that ends FILE in "FILE:/path" or "FILE:path", if any does: names may hold colons too.
+std::size_t dividing_colon(const Path& folder, const std::string& text) {
+  std::error_code ignored;
+  if (text.find(':') == nowhere || fs::exists(folder / text, ignored)) return nowhere;
+  for (auto at = text.find(':', 1); at != nowhere; at = text.find(':', at + 1)) {
+    const Path file = folder / text.substr(0, at);
+    if (text[at + 1] == '/' ? !fs::is_directory(file.string() + ":", ignored)
+                            : looks_like_hdf5(file) || fs::is_regular_file(file, ignored)) {
+      return at;
+    }
+  }
+  return nowhere;
+}
+
+std::pair<Path, std::string> read_file_and_path(const Value& value) {
+  const Path& folder = value.document().folder;
+  const std::string text = expand(value);
+  const std::size_t colon = dividing_colon(folder, text);
+  if (colon == nowhere) return {folder / text, ""};
+  return {folder / text.substr(0, colon), read_object_path(value, text.substr(colon + 1))};
+}
+
+// An input keeps its own name, even as a link: virtual datasets are found beside it.
+Path input_path(const Path& file) { return resolve(file.parent_path()) / file.filename(); }
+
+Shape read_shape(const Value& value) {
+  Shape shape;
+  for (const Value& extent : value.items()) shape.push_back(extent.integer(0));
+  return shape;
+}
+
+Source read_source_map(const Value& value) {
+  const Fields fields(
+      value, {"file", "path", "layout", "dtype", "shape", "offset", "select", "packed", "count"});
+  Source source;
+  if (const auto path = fields["path"]) {
+    source.file = read_path(fields.required("file"));
+    source.path = read_object_path(*path, expand(*path));
+  } else {
+    std::tie(source.file, source.path) = read_file_and_path(fields.required("file"));
+  }
+  if (const auto layout = fields["layout"]) {
+    source.layout = layout->choice<Layout>(
+        {{"row_major", Layout::row_major}, {"column_major", Layout::column_major}});
+  }
+  if (const auto dtype = fields["dtype"]) source.dtype = read_dtype(*dtype);
+  if (const auto shape = fields["shape"]) source.shape = read_shape(*shape);
+  if (const auto offset = fields["offset"]) source.offset = offset->size();
+  if (const auto select = fields["select"]) source.select = select->integer(0);
+  if (const auto packed = fields["packed"]) {
+    source.packed_lower = packed->choice<bool>({{"lower", true}});
+  }
+  if (const auto count = fields["count"]) source.count = count->integer(1);
+  for (const char* key : {"shape", "offset"}) {
+    if (const auto raw = fields[key]; raw && source.dtype.empty()) {
+      raw->refuse(fmt::format("`{}` is for raw binary files, which also need `dtype`.", key));
+    }
+  }
+  return source;
+}
+
+}  // namespace
+
+Environment variables_in(const std::string& text) {
+  Environment environment;
+  const auto add = [&](const std::string& name) {
+    if (const char* value = std::getenv(name.c_str())) environment[name] = value;
+  };
+  add("HOME");
+  std::string narrow = text;
+  std::erase(narrow, '\0');  // the text may be UTF-16
+  for (auto at = narrow.find("${"); at != nowhere; at = narrow.find("${", at + 1)) {
+    add(braced_name(narrow, at + 1));
+  }
+  return environment;
+}
+
+Path read_path(const Value& value) { return value.document().folder / expand(value); }
+
+std::string read_dtype(const Value& value) {
+  const std::string& typed = value.name();
+  std::string upper = typed;
+  for (char& letter : upper) letter = letter == 's' ? 'S' : letter;
+  for (const std::string& spelling : {typed, lower_case(typed), upper}) {
+    if (parse_dtype(spelling)) return spelling;
+  }
+  value.expected("a NumPy type, such as f8, >i4, complex128 or S100");
+}
+
+Source read_source(const Value& value) {
+  Source source;
+  if (value.is(Node::Kind::map)) {
+    source = read_source_map(value);
+  } else {
+    std::tie(source.file, source.path) = read_file_and_path(value);
+  }
+  source.file = input_path(source.file);
+  return source;
+}
+
+OutputName read_output(const Value& value) {
+  const auto [file, group] = read_file_and_path(value);
+  if (!file.has_filename() || file.filename() == "." || file.filename() == "..") {
+    value.expected("a file, such as results/sorted.h5");
+  }
+  if (group == "/ladle" || group.starts_with("/ladle/")) {
+    value.refuse("the group /ladle is Ladle's own. Choose another.");
+  }
+  return {resolve(file), group.empty() ? "/" : group};
+}
+
+std::string read_object_path(const Value& value, const std::string& text) {
+  std::string path;
+  for (const Path& part : Path(text).relative_path()) {
+    if (part == "..") value.refuse("a path inside an HDF5 file cannot hold `..`.");
+    if (!part.empty() && part != ".") path += "/" + part.string();
+  }
+  return path.empty() ? "/" : path;
+}
+
+Path resolve(const Path& path) {
+  constexpr int most_links = 40;
+  Path resolved = fs::absolute(path);
+  for (int link = 0; link < most_links; ++link) {
+    std::error_code error;
+    const Path canonical = fs::weakly_canonical(resolved, error);
+    resolved = error ? resolved.lexically_normal() : canonical;
+    const Path target = fs::read_symlink(resolved, error);  // of a link that dangles
+    if (error) break;
+    resolved = resolved.parent_path() / target;
+  }
+  return resolved.has_filename() ? resolved : resolved.parent_path();
+}
+
+}  // namespace ladle::scheduler

@@ -1,0 +1,38 @@
+#include "scheduler/jobfile/task.hpp"
+
+#include <array>
+
+namespace ladle::scheduler {
+
+const char* Task::kind() const { return std::array{"sort", "solve", "generate"}.at(spec.index()); }
+
+const OutputName& Task::output() const {
+  return std::visit([](const auto& job) -> const OutputName& { return job.output; }, spec);
+}
+
+std::vector<Source> Task::sources() const {
+  std::vector<Source> sources;
+  if (const auto* job = std::get_if<sort::Spec>(&spec)) {
+    sources = job->input;
+    if (job->segments) sources.push_back(*job->segments);
+  }
+  if (const auto* job = std::get_if<solvers::Spec>(&spec)) {
+    for (const auto& source : {job->a, job->b, job->factors}) {
+      if (source) sources.push_back(*source);
+    }
+  }
+  return sources;
+}
+
+std::unique_ptr<Job> Task::make_job(const Catalog& catalog) const {
+  if (const auto* job = std::get_if<sort::Spec>(&spec)) return sort::make_job(*job, catalog);
+  if (const auto* job = std::get_if<solvers::Spec>(&spec)) return solvers::make_job(*job, catalog);
+  return generate::make_job(std::get<generate::Spec>(spec));
+}
+
+bool Task::output_may_shrink() const {
+  const auto* job = std::get_if<sort::Spec>(&spec);
+  return job != nullptr && (job->gzip || job->groups);
+}
+
+}  // namespace ladle::scheduler

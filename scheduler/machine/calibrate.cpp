@@ -1,0 +1,197 @@
+#include "scheduler/machine/calibrate.hpp"
+
+#include <malloc.h>
+
+#include <algorithm>
+
+#include "framework/core/stop.hpp"
+#include "scheduler/machine/disk.hpp"
+#include "scheduler/machine/measure.hpp"
+#include "solvers/solve.hpp"
+#include "sort/sort.hpp"
+
+namespace ladle::scheduler {
+namespace {
+
+constexpr Bytes largest_profile = MiB;
+
+// Measures the parts of a profile on one rank.
+class Calibrator {
+ public:
+  Calibrator(Site& site, const Options& options, Effort effort, const Path& folder)
+      : site_(site), effort_(effort), folder_(folder) {
+    // Less than this measures nothing but overheads, so it counts as a fixed cost.
+    constexpr Bytes least = 16 * MiB;
+    const Footprint budget =
+        derive_budgets(options, site.device->backend(), site.spread.room, {}).usable;
+    device_memory_ = std::clamp(budget.device, least, pick(256 * MiB, 16 * GiB));
+    host_memory_ = std::clamp(std::min(budget.host, device_memory_), least, pick(32 * MiB, GiB));
+  }
+
+  // A quick part is measured again once there is much more to measure it with.
+  bool lacks(const Calibration& calibration, const std::string& name) const {
+    const auto found = calibration.parts.find(name);
+    if (found == calibration.parts.end()) return true;
+    const Calibration::Part& part = found->second;
+    return part.effort == Effort::quick &&
+           (device_memory_ >= 4 * part.memory || site_.spread.threads >= 2 * part.threads);
+  }
+
+  void measure(const std::string& name, Calibration& calibration) {
+    Device& device = *site_.device;
+    const Bytes free_before = device.free_memory();
+    if (name == "machine") {
+      measure_machine(calibration);
+    } else if (name == "network") {
+      measure_network(site_.world, pick(2 * MiB, 32 * MiB), calibration);
+    } else {
+      const auto calibrate = name == "sort" ? sort::calibrate : solvers::calibrate;
+      calibrate(device, *site_.threads, effort_, device_memory_, calibration.profile);
+    }
+    // What stays taken is libraries' handles and kernels.
+    const Bytes kept = std::max<Bytes>(free_before - device.free_memory(), 0);
+    if (!calibration.parts.contains(name)) calibration.fixed.device += kept;
+    malloc_trim(0);
+    calibration.fixed.host = std::max(calibration.fixed.host, process_memory("VmRSS"));
+    calibration.parts[name] = {effort_, site_.spread.threads, device_memory_};
+  }
+
+ private:
+  Bytes pick(Bytes quick, Bytes full) const { return effort_ == Effort::quick ? quick : full; }
+
+  void measure_machine(Calibration& calibration) {
+    const Device& device = *site_.device;
+    calibration.context =
+        (device.info().total_memory - device.free_memory()) / site_.spread.ranks_per_gpu;
+    measure_memory(site_, host_memory_, calibration);
+    const Disk disk = disk_of(folder_);
+    try {
+      measure_disk(site_, disk.folder, std::clamp(disk.free / 8, MiB, 4 * MiB), calibration);
+      // As much as the disk writes in a moment, or in two seconds.
+      const double seconds = effort_ == Effort::quick ? 0.08 : 2;
+      const auto size = static_cast<Bytes>(calibration.profile.machine.file_write * seconds);
+      const Bytes most =
+          std::min({disk.free / 8, site_.own_room.host / 4, pick(32 * MiB, 2 * GiB)});
+      if (most > 4 * MiB && size > 4 * MiB) {
+        measure_disk(site_, disk.folder, round_down(std::min(size, most), MiB), calibration);
+      }
+    } catch (const Error&) {
+      if (effort_ == Effort::full) throw;  // a job that must write there will say so itself
+    }
+  }
+
+  Site& site_;
+  Effort effort_;
+  const Path& folder_;
+  Bytes device_memory_ = 0;
+  Bytes host_memory_ = 0;
+};
+
+// Jobs can do without a measurement: their plans are then less good, but no less safe.
+bool measure_what_lacks(Calibrator& calibrator, const std::set<std::string>& kinds,
+                        Calibration& calibration, Console& console) {
+  bool measured = false;
+  for (const std::string name : {"machine", "sort", "solve"}) {
+    const bool needed = name == "machine" ? !kinds.empty() : kinds.contains(name);
+    if (!needed || !calibrator.lacks(calibration, name) || stop_requested()) continue;
+    try {
+      calibrator.measure(name, calibration);
+      measured = true;
+    } catch (const Error& error) {
+      if (error.kind() == Error::Kind::interrupted) break;
+      console.warn(fmt::format("planning with guessed {} rates, as {}", name, error.what()));
+    }
+  }
+  return measured;
+}
+
+void store(const StoredProfile& stored, Console& console) {
+  if (!stored.path) return;
+  try {
+    replace_file(*stored.path, to_json(stored.calibration));
+  } catch (const Error& error) {
+    console.warn(fmt::format("{} Every run will calibrate anew. Use --profile.", error.what()));
+  }
+}
+
+}  // namespace
+
+void check_profile_path(const Path& path) {
+  const std::string text = read_start(path, largest_profile).value_or("");
+  std::error_code ignored;
+  if (std::ssize(text) == largest_profile || text.starts_with("\x89HDF") ||
+      text.starts_with("\x93NUMPY") || text.starts_with("%%MatrixMarket") ||
+      text.find("jobs:") != std::string::npos || std::filesystem::is_directory(path, ignored)) {
+    fail_usage("{} is not a profile, and is left as it is. Give --profile another file.",
+               path.string());
+  }
+}
+
+StoredProfile load_profile(const std::optional<Path>& given, const Identity& identity,
+                           Console& console) {
+  StoredProfile stored{given ? given : default_profile_path(identity), {identity}};
+  const auto text = stored.path ? read_start(*stored.path, largest_profile) : std::nullopt;
+  std::string fault;
+  try {
+    if (text) {
+      Calibration found = parse_calibration(*text);
+      if (found.identity == identity) return {stored.path, std::move(found)};
+      if (given && found.identity.hardware != identity.hardware) {
+        console.warn(fmt::format("the profile {} is for {}, so this machine's own is used.",
+                                 given->string(), found.identity.hardware));
+        return load_profile(std::nullopt, identity, console);
+      }
+      fault = "it is stale: it was measured with " + found.identity.versions;
+    }
+  } catch (const Error& error) {
+    fault = fmt::format("it is damaged: {}", error.what());
+  }
+  if (given) check_profile_path(*given);
+  if (!fault.empty()) {
+    console.warn(
+        fmt::format("replacing the profile {}, as {}. For the best plans, run `ladle "
+                    "calibrate` again.",
+                    stored.path->string(), fault));
+  }
+  return stored;
+}
+
+Calibration obtain_calibration(Site& site, const Options& options,
+                               const std::set<std::string>& kinds, const Path& folder,
+                               Console& console) {
+  Comm& world = site.world;
+  Calibrator calibrator(site, options, Effort::quick, folder);
+  StoredProfile stored;
+  bool measured = false;
+  if (world.is_root()) {
+    stored = load_profile(options.profile, identify(*site.device), console);
+    measured = measure_what_lacks(calibrator, kinds, stored.calibration, console);
+  }
+  const bool lacks_network = !kinds.empty() && !stored.calibration.parts.contains("network");
+  if (world.size() > 1 && world.broadcast_value(lacks_network, 0)) {
+    calibrator.measure("network", stored.calibration);
+    measured = true;
+  }
+  if (world.is_root() && measured) store(stored, console);
+
+  std::string text = to_json(stored.calibration);
+  world.broadcast(text, 0);
+  return parse_calibration(text);
+}
+
+Calibration calibrate_fully(Site& site, const Options& options, Console& console) {
+  const Path folder = options.scratch.value_or(".");
+  Calibrator calibrator(site, options, Effort::full, folder);
+  Calibration calibration{identify(*site.device)};
+  if (site.world.is_root()) {
+    for (const char* name : {"machine", "sort", "solve"}) {
+      stop_if_requested();
+      console.note(fmt::format("measuring the {} rates", name));
+      calibrator.measure(name, calibration);
+    }
+  }
+  if (site.world.size() > 1) calibrator.measure("network", calibration);
+  return calibration;
+}
+
+}  // namespace ladle::scheduler

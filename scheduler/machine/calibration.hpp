@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "framework/device/device.hpp"
+#include "framework/profile.hpp"
+#include "scheduler/machine/budgets.hpp"
+
+namespace ladle::scheduler {
+
+inline constexpr int profile_format_version = 1;
+
+// What a profile holds good for.
+struct Identity {
+  std::string backend;
+  std::string hardware;
+  std::string versions;  // of Ladle, the driver and the numerical libraries
+
+  bool operator==(const Identity&) const = default;
+};
+
+Identity identify(const Device& device);
+
+// A profile as it is stored, with how it was measured.
+struct Calibration {
+  // One of "machine", "network", "sort" and "solve", which are measured apart.
+  struct Part {
+    Effort effort = Effort::quick;
+    int threads = 1;
+    Bytes memory = 0;  // that it was allowed on the device
+  };
+
+  Identity identity;
+  std::map<std::string, Part> parts;
+  Profile profile;
+  double cached_write = 2e9;  // bytes a second, to a file that is not synced
+  Bytes context = 0;          // of the GPU's memory, which was taken before Ladle could count it
+  Memory fixed;               // on the device, handles and kernels; on the host, the resident set
+};
+
+std::string to_json(const Calibration& calibration);
+
+// Fails on text that is not a sound profile, saying why in a phrase.
+Calibration parse_calibration(const std::string& json);
+
+// Under $XDG_CACHE_HOME, and named for the hardware. Nothing if there is no home folder.
+std::optional<Path> default_profile_path(const Identity& identity);
+
+}  // namespace ladle::scheduler

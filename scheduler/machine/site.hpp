@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "framework/comm/comm.hpp"
+#include "framework/core/thread_pool.hpp"
+#include "framework/device/device.hpp"
+#include "scheduler/machine/budgets.hpp"
+#include "scheduler/machine/limits.hpp"
+#include "scheduler/report/console.hpp"
+
+namespace ladle::scheduler {
+
+// What every rank can count on: the least that any has, so that all work out the same plans.
+struct Spread {
+  int ranks = 1;
+  int threads = 1;
+  int ranks_per_host = 1;  // the most
+  int ranks_per_gpu = 1;
+  Memory room;
+};
+
+// This rank's part of the hardware.
+struct Site {
+  // Collective. Picks the device, and divides cores and memory among the ranks that share them.
+  Site(Comm& ranks, DeviceChoice choice, Console& console, const System& system = {});
+
+  // "cuda (NVIDIA H100), 2 ranks of 8 threads"
+  std::string describe() const;
+
+  Comm& world;
+  std::string host;
+  int gpu = -1;
+  std::string why_no_gpu;  // if `auto` found none
+  int ranks_on_host = 1;
+  Memory own_room;
+  std::string host_limit;  // the pool that sets own_room.host
+  Spread spread;
+  std::unique_ptr<Device> device;
+  std::unique_ptr<ThreadPool> threads;
+};
+
+}  // namespace ladle::scheduler

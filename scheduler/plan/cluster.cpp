@@ -1,0 +1,58 @@
+#include "scheduler/plan/cluster.hpp"
+
+#include <algorithm>
+
+namespace ladle::scheduler {
+
+// A profile is measured by one rank that has its host to itself. A job's ranks divide the disk of
+// their host and the GPU that they share, and may have fewer threads than that rank had.
+const Profile& Cluster::profile_for(int ranks, bool cached_scratch) const {
+  const auto [entry, is_new] = profiles_.try_emplace({ranks, cached_scratch}, calibration_.profile);
+  Profile& profile = entry->second;
+  if (!is_new) return profile;
+
+  const int on_host = std::min(ranks, spread_.ranks_per_host);
+  const auto on_gpu =
+      static_cast<double>(ceil_div(Index{on_host} * spread_.ranks_per_gpu, spread_.ranks_per_host));
+  const auto threads_ratio = [&](const std::string& name) {
+    const auto part = calibration_.parts.find(name);
+    if (part == calibration_.parts.end()) return 1.0;
+    return static_cast<double>(spread_.threads) / part->second.threads;
+  };
+  const bool on_cpu = backend() == name_of(Backend::cpu);
+  for (auto& [name, rate] : profile.rates) {
+    rate *= on_cpu ? threads_ratio(name.substr(0, name.find('.'))) : 1 / on_gpu;
+  }
+  Profile::Machine& machine = profile.machine;
+  const double threads = std::min(1.0, threads_ratio("machine"));
+  machine.device_copy /= on_gpu;
+  machine.link *= std::min(threads, 1 / on_gpu);
+  machine.first_touch *= threads;
+  machine.file_read *= threads;
+  machine.file_write /= on_host;
+  machine.scratch_read = cached_scratch ? machine.file_read : machine.scratch_read / on_host;
+  machine.scratch_write =
+      cached_scratch ? calibration_.cached_write * threads : machine.scratch_write / on_host;
+  return profile;
+}
+
+std::vector<Strategy> Cluster::strategies(const Job& job, int ranks,
+                                          const Footprint& budget) const {
+  const auto with = [&](bool cached_scratch) {
+    return job.strategies(
+        {ranks, spread_.threads, budget, profile_for(ranks, cached_scratch), device_});
+  };
+  std::vector<Strategy> strategies = with(false);
+  // Linux lets a part of the free RAM hold written pages, so a small spill never meets the disk.
+  const Strategy* chosen = choose_strategy(strategies, budget);
+  const Bytes spill = chosen == nullptr ? 0 : chosen->memory.scratch;
+  return spill > 0 && spill <= spread_.room.host / 6 ? with(true) : strategies;
+}
+
+std::optional<Strategy> Cluster::best(const Job& job, int ranks, const Footprint& budget) const {
+  const std::vector<Strategy> all = strategies(job, ranks, budget);
+  const Strategy* chosen = choose_strategy(all, budget);
+  return chosen == nullptr ? std::nullopt : std::optional(*chosen);
+}
+
+}  // namespace ladle::scheduler

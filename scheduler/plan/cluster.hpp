@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <utility>
+
+#include "framework/job.hpp"
+#include "scheduler/machine/calibration.hpp"
+#include "scheduler/machine/site.hpp"
+
+namespace ladle::scheduler {
+
+// The ranks that jobs are planned for, whether they are there or not. It is the same on every rank.
+class Cluster {
+ public:
+  Cluster(const Spread& spread, const Budgets& budgets, Calibration calibration, Device& device)
+      : spread_(spread), budgets_(budgets), calibration_(std::move(calibration)), device_(device) {}
+
+  const Spread& spread() const { return spread_; }
+  const Budgets& budgets() const { return budgets_; }
+  const Calibration& calibration() const { return calibration_; }
+  const std::string& backend() const { return calibration_.identity.backend; }
+
+  std::vector<Strategy> strategies(const Job& job, int ranks, const Footprint& budget) const;
+
+  // The one of those that would run, if any fits.
+  std::optional<Strategy> best(const Job& job, int ranks, const Footprint& budget) const;
+
+ private:
+  const Profile& profile_for(int ranks, bool cached_scratch) const;
+
+  Spread spread_;
+  Budgets budgets_;
+  Calibration calibration_;
+  Device& device_;
+  mutable std::map<std::pair<int, bool>, Profile> profiles_;
+};
+
+}  // namespace ladle::scheduler

@@ -1,0 +1,207 @@
+#include "scheduler/plan/planner.hpp"
+
+#include <algorithm>
+
+#include "framework/core/stop.hpp"
+#include "scheduler/plan/explain.hpp"
+#include "scheduler/report/text.hpp"
+
+namespace ladle::scheduler {
+namespace {
+
+Footprint with_scratch(Footprint budget, Bytes scratch) {
+  budget.scratch = scratch;
+  return budget;
+}
+
+}  // namespace
+
+JobReport blank_report(const Task& task, const Cluster& cluster) {
+  const OutputName& output = task.output();
+  return {.name = task.name,
+          .kind = task.kind(),
+          .output = output.file.string() + (output.group == "/" ? "" : ":" + output.group),
+          .device = cluster.backend(),
+          .budget = cluster.budgets().stated};
+}
+
+std::vector<std::string> planning_warnings(const Task& task, const Job& job,
+                                           const Cluster& cluster) {
+  std::vector<std::string> warnings = job.warnings();
+  if (task.ranks > cluster.spread().ranks) {
+    warnings.push_back(fmt::format("asks for {} ranks, but gets the {} that the batch has.",
+                                   *task.ranks, cluster.spread().ranks));
+  }
+  return warnings;
+}
+
+Planner::Planner(const Batch& batch, const Cluster& cluster, bool dry_run)
+    : batch_(batch), cluster_(cluster), dry_run_(dry_run) {
+  for (const Task& task : batch.tasks) reports_.push_back(blank_report(task, cluster));
+}
+
+std::vector<Assignment> Planner::plan(const std::vector<Index>& wave, const DiskSpace& space) {
+  examined_.clear();
+  std::vector<Candidate> candidates;
+  std::vector<std::vector<Width>> widths;
+  for (const Index task : wave) {
+    try {
+      std::optional<Candidate> candidate = is_blocked(task) ? std::nullopt : examine(task, space);
+      if (!candidate) continue;
+      widths.push_back(candidate->widths);
+      candidates.push_back(std::move(*candidate));
+    } catch (...) {
+      const Error error = to_error(std::current_exception());
+      if (error.kind() == Error::Kind::usage && first_wave_) {
+        fail_usage("{}: {}", batch_.tasks[task].where, error.what());
+      }
+      record_error(error, reports_[task]);
+    }
+  }
+  first_wave_ = false;
+
+  const int ranks = cluster_.spread().ranks;
+  std::vector<Assignment> assignments;
+  for (const Index task : std::exchange(littered_, {})) {
+    assignments.push_back({.task = task, .ranks = {0, ranks}, .tidy_only = true});
+  }
+  double seconds = 0;
+  for (const Placement& placement : pack(widths, ranks)) {
+    Candidate& candidate = candidates[placement.job];
+    candidate.assignment.ranks = placement.ranks;
+    assignments.push_back(candidate.assignment);
+    if (dry_run_) record(candidate, placement);
+    seconds = std::max(seconds, placement.end);
+  }
+  wave_start_ += seconds;
+  return assignments;
+}
+
+std::optional<Examined> Planner::take_examined(Index task) {
+  auto entry = examined_.extract(task);
+  return entry ? std::optional(std::move(entry.mapped())) : std::nullopt;
+}
+
+bool Planner::is_blocked(Index task) {
+  for (const Index need : batch_.tasks[task].needs) {
+    const JobReport& before = reports_[need];
+    if (before.status != Status::failed && before.status != Status::skipped) continue;
+    reports_[task].status = Status::skipped;
+    reports_[task].error = fmt::format("needs the output of `{}`, which {}.", before.name,
+                                       before.status == Status::failed ? "failed" : "was skipped");
+    return true;
+  }
+  stop_if_requested();
+  return false;
+}
+
+bool Planner::is_up_to_date(Index task, const Inputs& inputs) {
+  const std::vector<Index>& needs = batch_.tasks[task].needs;
+  const auto will_change = [&](Index need) { return dry_run_ && !reports_[need].up_to_date; };
+  if (batch_.options.force || std::any_of(needs.begin(), needs.end(), will_change)) return false;
+  const std::optional<Provenance> provenance = read_provenance(batch_.tasks[task].output().file);
+  if (!provenance || provenance->fingerprint != inputs.fingerprint()) return false;
+  if (!dry_run_) reports_[task].backward_error = parse_report(provenance->report)[0].backward_error;
+  return true;
+}
+
+std::optional<Planner::Candidate> Planner::examine(Index index, const DiskSpace& space) {
+  const Task& task = batch_.tasks[index];
+  JobReport& report = reports_[index];
+  Examined examined{Inputs(task, catalog_)};
+  if (is_up_to_date(index, examined.inputs)) {
+    if (!dry_run_) {
+      report.status = Status::up_to_date;
+      remove_abandoned_output(task.output().file);
+      std::error_code ignored;
+      const Path scratch = scratch_of(task, batch_.options, 0).folder();
+      if (std::filesystem::exists(scratch, ignored)) littered_.push_back(index);
+      return std::nullopt;
+    }
+    report.up_to_date = true;
+  }
+  examined.inputs.check_output(batch_.options.overwrite);
+  examined.job = task.make_job(catalog_);
+  if (dry_run_) report.warnings = planning_warnings(task, *examined.job, cluster_);
+  Candidate candidate = size_up(index, examined, space);
+  if (dry_run_ && !report.up_to_date) {
+    catalog_.promise(task.output().file, examined.job->outputs());
+    for (const Path& link : task.links) catalog_.promise(link, examined.job->outputs());
+  }
+  examined_.emplace(index, std::move(examined));
+  return candidate;
+}
+
+Planner::Candidate Planner::size_up(Index index, const Examined& examined, const DiskSpace& space) {
+  const Task& task = batch_.tasks[index];
+  const Job& job = *examined.job;
+  JobReport& report = reports_[index];
+  Bytes output_bytes = size_of_output(job);
+  if (const auto shortfall = space.output_shortfall(task, output_bytes)) {
+    if (!task.output_may_shrink() && !report.up_to_date) fail("{}", *shortfall);
+    report.warnings.push_back(*shortfall);
+    output_bytes = 0;
+  }
+  const DiskSpace::Share scratch = space.scratch_share(task, output_bytes);
+  const Budgets& budgets = cluster_.budgets();
+  const Footprint budget = with_scratch(budgets.usable, scratch.usable);
+  report.budget = with_scratch(budgets.stated, scratch.stated);
+  Candidate candidate{
+      {.task = index, .budget = budget, .stated = report.budget}, {}, task.ranks.has_value()};
+  if (resume(examined, with_scratch(budgets.ceiling, scratch.ceiling), candidate)) return candidate;
+
+  const int all = cluster_.spread().ranks;
+  const int most = std::min(task.ranks.value_or(all), all);
+  if (!task.ranks) {
+    candidate.widths = useful_widths(job, cluster_, budget);
+  } else if (const std::optional<Strategy> best = cluster_.best(job, most, budget)) {
+    candidate.widths = {{most, best->seconds}};
+  }
+  if (candidate.widths.empty()) {
+    fail("{}", explain_refusal(job, cluster_, most, budget, scratch.folder));
+  }
+  if (scratch.in_memory && cluster_.best(job, candidate.widths[0].ranks, budget)->memory.scratch >
+                               cluster_.spread().room.host - budget.host) {
+    report.warnings.emplace_back(
+        "its scratch folder is in RAM, which may run out. Use --scratch with a folder on a disk.");
+  }
+  return candidate;
+}
+
+// Takes a dead run's ranks and budgets, if its plan still fits and the budgets have not grown much.
+bool Planner::resume(const Examined& examined, const Footprint& ceiling,
+                     Candidate& candidate) const {
+  Assignment& assignment = candidate.assignment;
+  const Task& task = batch_.tasks[assignment.task];
+  const int all = cluster_.spread().ranks;
+  const auto earlier =
+      Allotment::load(scratch_of(task, batch_.options, 0), examined.inputs.fingerprint());
+  if (!earlier || batch_.options.ranks) return false;
+  if (earlier->ranks != std::min(task.ranks.value_or(earlier->ranks), all)) return false;
+  const auto has_grown = [&](Bytes Footprint::*tier) {
+    return assignment.budget.*tier > earlier->budget.*tier + earlier->budget.*tier / 2;
+  };
+  if (has_grown(&Footprint::device) || has_grown(&Footprint::host)) return false;
+  const auto best = cluster_.best(*examined.job, earlier->ranks, earlier->budget);
+  if (!best || !best->memory.fits(ceiling)) return false;
+  assignment.budget = earlier->budget;
+  assignment.stated = larger_of(assignment.stated, best->memory);
+  candidate.widths = {{earlier->ranks, best->seconds}};
+  candidate.ranks_fixed = true;
+  return true;
+}
+
+void Planner::record(const Candidate& candidate, const Placement& placement) {
+  const Assignment& assignment = candidate.assignment;
+  const Job& job = *examined_.at(assignment.task).job;
+  const auto ranks = static_cast<int>(assignment.ranks.size());
+  JobReport& report = reports_[assignment.task];
+  record_plan(*cluster_.best(job, ranks, assignment.budget), assignment.ranks, assignment.stated,
+              report);
+  report.alternatives =
+      explain_choice(job, cluster_, ranks, candidate.ranks_fixed, assignment.budget);
+  report.start = wave_start_ + placement.start;
+  report.end = wave_start_ + placement.end;
+}
+
+}  // namespace ladle::scheduler

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "framework/comm/comm.hpp"
+#include "scheduler/jobfile/task.hpp"
+#include "scheduler/machine/site.hpp"
+#include "scheduler/options.hpp"
+
+namespace ladle::scheduler {
+
+Bytes size_of_output(const Job& job);
+
+// The free disk space, as it is when a wave starts.
+class DiskSpace {
+ public:
+  // For a cluster that is not there: only --scratch-limit counts.
+  explicit DiskSpace(const Options& options) : options_(options) {}
+
+  // Collective. Each rank looks at its own --scratch folder, which may be on its own host.
+  DiskSpace(const Options& options, const Site& site);
+
+  // What each rank may spill. An output of `output_bytes` is set aside, and what a dead run of the
+  // task left counts as free.
+  struct Share {
+    Bytes stated = 0;
+    Bytes usable = 0;
+    Bytes ceiling = 0;
+    std::string folder;  // if its space, and no flag, sets `usable`
+    bool in_memory = false;
+  };
+  Share scratch_share(const Task& task, Bytes output_bytes) const;
+
+  // Says so if the output's disk has no room for it.
+  std::optional<std::string> output_shortfall(const Task& task, Bytes output_bytes) const;
+
+ private:
+  const Options& options_;
+  int ranks_ = 0;            // 0 if they are not there
+  int scratch_sharers_ = 1;  // of the root's scratch disk
+  Bytes least_share_ = 0;
+};
+
+}  // namespace ladle::scheduler

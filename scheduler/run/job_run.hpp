@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+
+#include "scheduler/plan/planner.hpp"
+#include "scheduler/report/console.hpp"
+#include "scheduler/report/timeline.hpp"
+
+namespace ladle::scheduler {
+
+// What all of a batch's jobs run with, on one rank.
+struct Stage {
+  const Options& options;
+  Site& site;
+  const Cluster& cluster;
+  Console& console;
+  double origin = 0;  // when the batch began, by now()
+  std::optional<Trace> trace;
+};
+
+// Collective over the job's `group`. Runs a task to the end, however that turns out, and returns
+// its entry, which is whole on the group's root. `examined` saves reading the metadata again.
+JobReport run_job(Stage& stage, Comm& group, const Task& task, const Assignment& assignment,
+                  std::optional<Examined> examined);
+
+// Collective. Removes the task's scratch files, unless a live run holds its output's lock.
+void remove_scratch(Comm& group, const Task& task, const Options& options);
+
+}  // namespace ladle::scheduler

@@ -1,0 +1,129 @@
+#include <algorithm>
+#include <map>
+#include <ostream>
+
+#include "framework/core/stop.hpp"
+#include "scheduler/command.hpp"
+#include "scheduler/machine/disk.hpp"
+#include "scheduler/run/job_run.hpp"
+
+namespace ladle::scheduler {
+namespace {
+
+// Runs a batch's waves. The root plans each, and every rank then does its part of it alone.
+class Dispatcher {
+ public:
+  Dispatcher(const Batch& batch, Stage& stage)
+      : batch_(batch), stage_(stage), world_(stage.site.world) {
+    if (world_.is_root()) planner_.emplace(batch, stage.cluster, false);
+  }
+
+  // Collective. The root gets every job's entry.
+  std::vector<JobReport> run() {
+    for (const std::vector<Index>& wave : batch_.waves) {
+      const std::vector<Assignment> assignments = assign(wave);
+      std::vector<JobReport> led;
+      for (const Assignment& assignment : assignments) {
+        if (intersect(assignment.ranks, {world_.rank(), world_.rank() + 1}).empty()) continue;
+        if (auto entry = carry_out(assignment)) led.push_back(std::move(*entry));
+      }
+      collect(assignments, std::move(led));
+    }
+    return planner_ ? std::move(planner_->reports()) : std::vector<JobReport>{};
+  }
+
+ private:
+  std::vector<Assignment> assign(const std::vector<Index>& wave) {
+    if (world_.any(stop_requested())) request_stop();
+    const DiskSpace space(batch_.options, stage_.site);
+    std::vector<Assignment> assignments;
+    if (planner_) {
+      assignments = planner_->plan(wave, space);
+      announce_planning(wave, planner_->reports(), stage_.console);
+    }
+    assignments.resize(world_.broadcast_value(assignments.size(), 0));
+    world_.broadcast(HostSpan<Assignment>(assignments).bytes(), 0);
+    return assignments;
+  }
+
+  // The job's entry, on its first rank.
+  std::optional<JobReport> carry_out(const Assignment& assignment) {
+    Comm& group = group_of(assignment.ranks);
+    const Task& task = batch_.tasks[assignment.task];
+    if (assignment.tidy_only) {
+      remove_scratch(group, task, batch_.options);
+      return std::nullopt;
+    }
+    JobReport entry = run_job(stage_, group, task, assignment,
+                              planner_ ? planner_->take_examined(assignment.task) : std::nullopt);
+    if (!group.is_root()) return std::nullopt;
+    announce_error(entry, stage_.console);
+    return entry;
+  }
+
+  Comm& group_of(Range range) {
+    auto found = groups_.find({range.begin, range.end});
+    if (found != groups_.end()) return found->second;
+    std::vector<int> ranks;
+    for (Index rank = range.begin; rank < range.end; ++rank) ranks.push_back(checked_int(rank));
+    return groups_.emplace(std::pair(range.begin, range.end), world_.subgroup(ranks)).first->second;
+  }
+
+  // Each rank's entries come in the order of its assignments.
+  void collect(const std::vector<Assignment>& assignments, std::vector<JobReport> led) {
+    const std::vector<std::string> texts = world_.gather(planner_ ? "" : to_json(led), 0);
+    if (!planner_) return;
+    std::vector<std::vector<JobReport>> entries(world_.size());
+    entries[0] = std::move(led);
+    for (int rank = 1; rank < world_.size(); ++rank) entries[rank] = parse_report(texts[rank]);
+    std::vector<std::size_t> next(world_.size());
+    for (const Assignment& assignment : assignments) {
+      if (assignment.tidy_only) continue;
+      JobReport& entry = entries[assignment.ranks.begin].at(next[assignment.ranks.begin]++);
+      JobReport& planned = planner_->reports()[assignment.task];
+      entry.warnings.insert(entry.warnings.begin(), planned.warnings.begin(),
+                            planned.warnings.end());
+      planned = std::move(entry);
+    }
+  }
+
+  const Batch& batch_;
+  Stage& stage_;
+  Comm& world_;
+  std::optional<Planner> planner_;  // on the root
+  std::map<std::pair<Index, Index>, Comm> groups_;
+};
+
+}  // namespace
+
+int run_batch(Comm& world, const Options& options, std::ostream& out, std::ostream& err) {
+  const double began = now();
+  return run_command(world, options, err, [&](Console& console) {
+    const Batch batch = open_batch(world, options, console);
+    const Options& settings = batch.options;
+    Site site(world, settings.device.value_or(DeviceChoice::automatic), console);
+    if (world.is_root()) console.note("running on " + site.describe());
+    const Cluster cluster = survey(site, batch, console);
+
+    Stage stage{settings, site, cluster, console};
+    const bool tracing = world.broadcast_value(settings.trace.has_value(), 0);
+    if (tracing) stage.trace.emplace(world.rank(), site.host);
+    const double elapsed = world.broadcast_value(now() - began, 0);
+    stage.origin = now() - elapsed;
+    const std::vector<JobReport> jobs = Dispatcher(batch, stage).run();
+    const auto events = world.gather(tracing ? stage.trace->events() : "", 0);
+    if (!world.is_root()) return exit_done;
+
+    const int status = exit_status(jobs);
+    if (status == exit_stopped) {
+      console.warn("stopped by a signal. Finished work is kept: run the same command to go on.");
+    }
+    if (!settings.quiet) print_table(jobs, out);
+    out.flush();
+    if (settings.report) replace_file(*settings.report, to_json(jobs));
+    if (settings.trace) replace_file(*settings.trace, Trace::file_of(events));
+    return status;
+  });
+}
+
+}  // namespace ladle::scheduler

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace ladle::scheduler {
+
+const char* version();  // "1.0.0"
+
+}  // namespace ladle::scheduler
