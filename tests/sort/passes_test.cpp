@@ -37,12 +37,15 @@ class PassesOnRanks : public SortFixture {
     return run_job(*sort::make_job(task), spec.output, on_disk);
   }
 
-  // Overwrites one row of the first run of this rank's `column`, which lie in reverse order.
-  void damage(Index column) const {
-    const Bytes offset = ((1 - column) * ceil_div(std::ssize(keys), world().size()) + 100) * 8;
+  // Overwrites a value near the start of each quarter of this rank's scratch file. So it hits the
+  // first run of each column, whether or not the store has two halves.
+  void damage() const {
     for (const auto& entry : std::filesystem::recursive_directory_iterator(folder.path())) {
       if (entry.path().filename() != fmt::format("{}.data", world().rank())) continue;
-      File(entry.path(), File::Mode::update).write(offset, bytes_of(offset));
+      const File file(entry.path(), File::Mode::update);
+      for (Index quarter = 0; quarter < 4; ++quarter) {
+        file.write(quarter * file.size() / 4 + 800, bytes_of(quarter));
+      }
     }
   }
 
@@ -98,8 +101,7 @@ TEST_F(PassesOnRanks, TopRowsAreFoundWithoutSpilling) {
 }
 
 TEST_F(PassesOnRanks, TheCheckCatchesACorruptedRun) {
-  // The start of the store is also kept in host memory, so the keys' row is the one read back.
-  EXPECT_TRUE(contains(error_of([&] { run_tripping([&] { damage(0); }); }), "check failed"));
+  EXPECT_TRUE(contains(error_of([&] { run_tripping([&] { damage(); }); }), "check failed"));
   EXPECT_FALSE(std::filesystem::exists(spec.output.file));
 }
 
@@ -114,7 +116,7 @@ TEST_F(PassesOnRanks, AnInterruptedSortGoesOnFromItsRuns) {
 
 TEST_F(PassesOnRanks, DamagedRunsAreMadeAgain) {
   interrupt();
-  damage(1);
+  damage();
   const JobRun done = run(on_disk);
   EXPECT_EQ(done.record.resumed_chunks, 0);
   EXPECT_EQ(done.record.warnings, std::vector<std::string>{restart_warning});

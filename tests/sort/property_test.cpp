@@ -48,7 +48,7 @@ MemoryColumn any_column(const std::string& name, Index rows) {
 }
 
 struct Case {
-  Index rows = one_in(5) ? between(0, 5) : between(6, 6000);
+  Index rows = one_in(5) ? between(0, 5) : between(6, 6000) * world().size();
   std::vector<MemoryColumn> columns;
   MemoryColumn segment{"", element_type_of<Index>()};
   std::vector<Index> offsets;
