@@ -7,14 +7,14 @@ option(LADLE_BENCHMARKS "Build the benchmarks" ON)
 option(LADLE_WERROR "Treat warnings as errors" OFF)
 option(LADLE_SANITIZE "Build with AddressSanitizer and UBSan; needs LADLE_CUDA off" OFF)
 
+include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 
-foreach(layer framework sort solvers generate scheduler)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${layer}/CMakeLists.txt)
-    add_subdirectory(${layer})
-  endif()
+foreach(layer framework sort solvers generate scheduler library)
+  add_subdirectory(${layer})
 endforeach()
+include(cmake/Install.cmake)
 
 if(LADLE_TESTS)
   enable_testing()

@@ -12,7 +12,8 @@ LAYERS = {
     "sort": {"framework"},
     "solvers": {"framework"},
     "generate": {"framework"},
-    "scheduler": {"framework", "sort", "solvers", "generate", "ladle"},
+    "scheduler": {"framework", "sort", "solvers", "generate"},
+    "library": {"framework", "scheduler", "ladle"},
 }
 
 # A header, and the files that may include it.

@@ -17,7 +17,7 @@ Bytes useful_chunk_bytes(const DeviceInfo& device) {
 
 // The seconds that the kernels take for one system. Small systems wait on their O(n^2) steps.
 double seconds_for_each(const Request& request, const DeviceInfo& device) {
-  const double flops_each_unit = device.backend == Backend::cuda ? 6e9 : 6e9;
+  const double flops_each_unit = device.backend == Backend::cuda ? 8e9 : 6e9;
   const double n = request.problem.n;
   const double factor = request.problem.factorization == Factorization::qr ? 2 : 2.0 / 3;
   const double flops = n * n * (factor * n + 8.0 * request.columns + 60) + 600 * n;

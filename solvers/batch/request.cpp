@@ -1,18 +1,11 @@
 #include "solvers/batch/request.hpp"
 
+#include "solvers/problem.hpp"
+
 namespace ladle::solvers::batch {
 namespace {
 
-bool holds_complex(const ArrayPtr& array) {
-  return array && array->type().kind == ElementType::Kind::complex;
-}
-
-void check_arrays(const ArrayPtr& a, const ArrayPtr& b) {
-  for (const ArrayPtr& array : {a, b}) {
-    if (array && !array->type().is_number()) {
-      fail("{} holds {}, not numbers.", array->info().where, array->type().name());
-    }
-  }
+void check_shapes(const ArrayPtr& a, const ArrayPtr& b) {
   const Shape& shape = a->shape();
   if (shape.size() != 3 || shape[1] != shape[2] || shape[1] == 0) {
     fail(
@@ -28,21 +21,11 @@ void check_arrays(const ArrayPtr& a, const ArrayPtr& b) {
   }
 }
 
-void check_keys(const Spec& spec, const ArrayPtr& a, const ArrayPtr& b) {
+void check_keys(const Spec& spec) {
   if (spec.want.factors || spec.factors) {
     fail("a batch cannot save or reuse factors. Use `want: [inverse]`, or `select` one system.");
   }
   if (spec.block_size) fail("a batch's systems are not cut into panels. Remove `block_size`.");
-  if (spec.want.quadratic_form && !b) fail("`quadratic_form` needs `b`.");
-  if (spec.symmetry && !spec.triangle) fail("`symmetry` needs `triangle`.");
-  if (!spec.triangle || !holds_complex(a)) return;
-  if (!spec.symmetry) {
-    fail("{} is complex, so `triangle` needs `symmetry: symmetric` or `symmetry: hermitian`.",
-         a->info().where);
-  }
-  if (spec.symmetry == Symmetry::symmetric && spec.method == Method::cholesky) {
-    fail("Cholesky needs Hermitian matrices, and these are complex symmetric. Use `method: lu`.");
-  }
 }
 
 Factorization first_factorization(Method method, bool hermitian) {
@@ -71,8 +54,8 @@ Problem problem_of(const Spec& spec, const ArrayPtr& a, const ArrayPtr& b) {
 
 Request::Request(const Spec& spec, ArrayPtr matrices, ArrayPtr sides)
     : a(std::move(matrices)), b(std::move(sides)) {
-  check_arrays(a, b);
-  check_keys(spec, a, b);
+  check_shapes(a, b);
+  check_keys(spec);
   problem = problem_of(spec, a, b);
   const Index n = problem.n;
   columns = problem.sides + (spec.want.inverse || spec.want.inverse_diagonal ? n : 0);

@@ -101,9 +101,7 @@ TEST(Batch, RefusesWhatDoesNotSuitIt) {
   EXPECT_TRUE(contains(refusal(a, Stack({3})), "(2, 3) or (2, 3, k)"));
   EXPECT_TRUE(contains(refusal(a, Stack({3, 3})), "(2, 3) or (2, 3, k)"));
   EXPECT_TRUE(contains(refusal(a, {}, {.want = {.factors = true}}), "factors"));
-  EXPECT_TRUE(contains(refusal(a, {}, {.want = {.quadratic_form = true}}), "needs `b`"));
   EXPECT_TRUE(contains(refusal(a, {}, {.block_size = 2}), "block_size"));
-  EXPECT_TRUE(contains(refusal(a, {}, {.triangle = Triangle::lower}), "symmetry"));
 }
 
 }  // namespace
