@@ -16,9 +16,11 @@ Bytes useful_chunk_bytes(const DeviceInfo& device) {
 }
 
 // The seconds that the kernels take for one system. Small systems wait on their O(n^2) steps.
+// The rates are those of an H100's multiprocessor and of a server's core. They are not calibrated,
+// since files take most of a batch's time and there is no other strategy to weigh them against.
 double seconds_for_each(const Request& request, const DeviceInfo& device) {
-  const double flops_each_unit = device.backend == Backend::cuda ? 8e9 : 6e9;
   const double n = request.problem.n;
+  const double flops_each_unit = device.backend == Backend::cpu ? 6e9 : n <= 32 ? 7e9 : 2.3e9;
   const double factor = request.problem.factorization == Factorization::qr ? 2 : 2.0 / 3;
   const double flops = n * n * (factor * n + 8.0 * request.columns + 60) + 600 * n;
   const double units = std::clamp<Index>(request.count(), 1, device.multiprocessors);
