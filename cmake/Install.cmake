@@ -7,7 +7,7 @@ install(TARGETS ladle_shared EXPORT ladle-targets)
 install(DIRECTORY include/ TYPE INCLUDE)
 install(DIRECTORY configs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/ladle/configs USE_SOURCE_PERMISSIONS
         PATTERN results EXCLUDE PATTERN data EXCLUDE)
-install(FILES README.md LICENSE TYPE DOC)
+install(FILES README.md LICENSE TYPE DOC OPTIONAL)
 install(DIRECTORY docs TYPE DOC)
 
 include(CMakePackageConfigHelpers)

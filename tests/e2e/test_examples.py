@@ -1,0 +1,72 @@
+"""Every job file in configs/ runs, and gives what its comments promise."""
+
+import shutil
+import sys
+
+import h5py
+import numpy as np
+import pytest
+from user import LADLE, LAUNCH, ROOT
+
+EXAMPLES = sorted(path.stem for path in (ROOT / "configs").glob("*.yaml"))
+
+
+def check_quickstart(user):
+    keys = user.read("results/keys.h5", "keys")
+    order = user.read("results/sorted.h5", "ladle/permutation")
+    assert np.array_equal(order, np.argsort(keys, kind="stable"))
+    a, b = (user.read("results/system.h5", name) for name in "ab")
+    assert np.allclose(a @ user.read("results/solved.h5", "x"), b)
+
+
+def check_snapshot(user):
+    def joined(name):
+        files = (f"data/snap_099.{number}.hdf5" for number in range(4))
+        return np.concatenate([user.read(file, f"PartType1/{name}") for file in files])
+
+    with h5py.File(user.folder / "results/by_id.h5") as file:
+        order = np.argsort(joined("ParticleIDs"))
+        assert np.array_equal(file["PartType1/Coordinates"], joined("Coordinates")[order])
+        assert dict(file["Header"].attrs) == {"BoxSize": 75, "NumFilesPerSnapshot": 1}
+
+
+def check_events(user):
+    pixel, time, charge = (
+        user.read("data/events.h5", f"events/{name}") for name in ("pixel", "time", "charge")
+    )
+    with h5py.File(user.folder / "results/by_pixel.h5") as file:
+        assert np.array_equal(file["time"], time[np.lexsort([time, pixel])])
+        assert np.array_equal(np.diff(file["ladle/groups/offsets"]), np.bincount(pixel))
+        assert np.array_equal(file["ladle/groups/sum/charge"], np.bincount(pixel, charge))
+
+
+def check_gaussian_process(user):
+    half, y = user.read("data/kernel.h5", "K"), np.load(user.folder / "data/y.npy")
+    kernel = half + np.tril(half, -1).T + 0.01 * np.eye(len(y))
+    with h5py.File(user.folder / "results/fit.h5") as file:
+        assert np.allclose(file["logdet"], np.linalg.slogdet(kernel)[1])
+        assert np.allclose(file["quadratic_form"], y @ np.linalg.solve(kernel, y))
+        left_out = y[0] - kernel[0, 1:] @ np.linalg.solve(kernel[1:, 1:], y[1:])
+        assert np.allclose(file["x"][0] / file["inverse_diagonal"][0], left_out)
+
+
+def check_boundary_elements(user):
+    matrix, waves = (user.read("data/sphere.h5", name) for name in ("Z", "sweep"))
+    assert np.allclose(user.read("results/sweep.h5", "x"), np.linalg.solve(matrix, waves))
+
+
+def check_batch(user):
+    a, b = (user.read("data/cells.h5", name) for name in ("jacobians", "residuals"))
+    assert np.allclose(np.einsum("sij,sj->si", a, user.read("results/steps.h5", "x")), b)
+
+
+@pytest.mark.parametrize("example", EXAMPLES)
+def test_example(user, example):
+    for file in (f"{example}.yaml", "make_data.py"):
+        shutil.copy(ROOT / "configs" / file, user.folder)
+    user.run(sys.executable, "make_data.py")
+    assert "strategy" in user.run(LADLE, "plan", f"{example}.yaml")
+    user.run(LAUNCH, 2, LADLE, "run", f"{example}.yaml")
+    if check := globals().get(f"check_{example}"):
+        check(user)
+    assert "up_to_date" in user.run(LADLE, "run", f"{example}.yaml")
