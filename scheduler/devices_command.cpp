@@ -2,7 +2,7 @@
 #include <ostream>
 
 #include "scheduler/command.hpp"
-#include "scheduler/plan/space.hpp"
+#include "scheduler/plan/planner.hpp"
 #include "scheduler/report/text.hpp"
 
 namespace ladle::scheduler {
@@ -26,7 +26,7 @@ struct Probes {
         input, &task == &sort
                    ? std::vector<DatasetSpec>{{"/keys", element_type_of<Index>(), {size}}}
                    : std::vector<DatasetSpec>{{"/a", real, {size, size}}, {"/b", real, {size}}});
-    return task.make_job(catalog);
+    return make_job(task, catalog);
   }
 
   Path input;

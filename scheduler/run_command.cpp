@@ -40,10 +40,28 @@ class Dispatcher {
     if (planner_) {
       assignments = planner_->plan(wave, space);
       announce_planning(wave, planner_->reports(), stage_.console);
+      if (&wave == batch_.waves.data()) look_ahead(space);
     }
     assignments.resize(world_.broadcast_value(assignments.size(), 0));
     world_.broadcast(HostSpan<Assignment>(assignments).bytes(), 0);
     return assignments;
+  }
+
+  // A mistake in a later job should not show only after hours. This just warns: the outputs that it
+  // plans with are the largest possible.
+  void look_ahead(const DiskSpace& space) {
+    constexpr double long_wait_seconds = 10;
+    if (batch_.waves.size() == 1 || planner_->predicted_seconds() < long_wait_seconds) return;
+    Planner rehearsal(batch_, stage_.cluster, true);
+    rehearsal.plan(batch_.waves[0], space);
+    for (std::size_t later = 1; later < batch_.waves.size(); ++later) {
+      rehearsal.plan(batch_.waves[later], space);
+      for (const Index task : batch_.waves[later]) {
+        const JobReport& job = rehearsal.reports()[task];
+        if (job.status != Status::failed) continue;
+        stage_.console.warn(job.name + " is likely to fail when its turn comes: " + *job.error);
+      }
+    }
   }
 
   // The job's entry, on its first rank.

@@ -24,12 +24,6 @@ std::vector<Source> Task::sources() const {
   return sources;
 }
 
-std::unique_ptr<Job> Task::make_job(const Catalog& catalog) const {
-  if (const auto* job = std::get_if<sort::Spec>(&spec)) return sort::make_job(*job, catalog);
-  if (const auto* job = std::get_if<solvers::Spec>(&spec)) return solvers::make_job(*job, catalog);
-  return generate::make_job(std::get<generate::Spec>(spec));
-}
-
 bool Task::output_may_shrink() const {
   const auto* job = std::get_if<sort::Spec>(&spec);
   return job != nullptr && (job->gzip || job->groups);

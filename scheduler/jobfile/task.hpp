@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -29,7 +28,6 @@ struct Task {
   const char* kind() const;
   const OutputName& output() const;
   std::vector<Source> sources() const;
-  std::unique_ptr<Job> make_job(const Catalog& catalog) const;
 
   // Whether Job::outputs() gives only a bound on the output's size.
   bool output_may_shrink() const;

@@ -16,6 +16,13 @@ Footprint with_scratch(Footprint budget, Bytes scratch) {
 
 }  // namespace
 
+std::unique_ptr<Job> make_job(const Task& task, const Catalog& catalog) {
+  const Spec& spec = task.spec;
+  if (const auto* job = std::get_if<sort::Spec>(&spec)) return sort::make_job(*job, catalog);
+  if (const auto* job = std::get_if<solvers::Spec>(&spec)) return solvers::make_job(*job, catalog);
+  return generate::make_job(std::get<generate::Spec>(spec));
+}
+
 JobReport blank_report(const Task& task, const Cluster& cluster) {
   const OutputName& output = task.output();
   return {.name = task.name,
@@ -121,7 +128,7 @@ std::optional<Planner::Candidate> Planner::examine(Index index, const DiskSpace&
     report.up_to_date = true;
   }
   examined.inputs.check_output(batch_.options.overwrite);
-  examined.job = task.make_job(catalog_);
+  examined.job = make_job(task, catalog_);
   if (dry_run_) report.warnings = planning_warnings(task, *examined.job, cluster_);
   Candidate candidate = size_up(index, examined, space);
   if (dry_run_ && !report.up_to_date) {

@@ -21,6 +21,8 @@ struct Assignment {
   bool tidy_only = false;  // it is up to date, but a dead run left scratch files
 };
 
+std::unique_ptr<Job> make_job(const Task& task, const Catalog& catalog);
+
 // A task's entry before anything is known of its plan.
 JobReport blank_report(const Task& task, const Cluster& cluster);
 
@@ -45,6 +47,7 @@ class Planner {
 
   std::optional<Examined> take_examined(Index task);
 
+  double predicted_seconds() const { return wave_start_; }  // of the waves so far
   std::vector<JobReport>& reports() { return reports_; }
 
  private:

@@ -65,7 +65,7 @@ class JobRun {
       }
     }
     group_.broadcast(fingerprint_, 0);
-    if (!job_) job_ = task_.make_job(catalog);
+    if (!job_) job_ = make_job(task_, catalog);
     if (!group_.is_root()) return;
     for (const std::string& text : planning_warnings(task_, *job_, stage_.cluster)) log_.warn(text);
     announce(log_.record().warnings);
