@@ -82,7 +82,7 @@ TEST_F(SolveFaultsOnRanks, DamagedPanelsAreFactoredAgain) {
 TEST_F(SolveFaultsOnRanks, OneRankAskedToStopStopsAll) {
   const System system(random_matrix(20, 20, false), {});
   if (world().is_root()) request_stop();
-  EXPECT_THROW(system.run(), Error);
+  EXPECT_THROW(world().together([&] { system.run(); }), Error);
   clear_stop_request();
   EXPECT_FALSE(fs::exists(system.spec.output.file));
 }

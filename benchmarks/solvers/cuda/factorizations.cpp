@@ -75,12 +75,7 @@ class Peer {
       check(cusolverDnXpotrs(handle_, nullptr, lower, n_, 1, type, a_.data(), lda_, type, x.data(),
                              n_, info()));
     } else {
-      constexpr auto reflect =
-          routine_for<T>(cusolverDnSormqr, cusolverDnDormqr, cusolverDnCunmqr, cusolverDnZunmqr);
-      const DeviceSpan<T> work = work_.span.as<T>();
-      check(reflect(handle_, CUBLAS_SIDE_LEFT, is_complex<T> ? CUBLAS_OP_C : CUBLAS_OP_T, n_, 1, n_,
-                    native(a_.data()), lda_, native(tau()), native(x.data()), n_,
-                    native(work.data()), checked_int(work.size()), info()));
+      for (int first = 0; first < n_; first += reflector_batch) reflect(first, x);
       kernels.solve(Side::left, Part::upper, Op::plain, a_, x, stream_);
     }
     stream_.synchronize();
@@ -90,6 +85,25 @@ class Peer {
   static constexpr cudaDataType type =
       routine_for<T>(CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F);
   static constexpr cublasFillMode_t lower = CUBLAS_FILL_MODE_LOWER;
+
+  static constexpr int reflector_batch = 256;  // the workspace grows with it
+
+  void reflect(int first, Matrix<T> x) {
+    constexpr auto size_of_work =
+        routine_for<T>(cusolverDnSormqr_bufferSize, cusolverDnDormqr_bufferSize,
+                       cusolverDnCunmqr_bufferSize, cusolverDnZunmqr_bufferSize);
+    constexpr auto multiply =
+        routine_for<T>(cusolverDnSormqr, cusolverDnDormqr, cusolverDnCunmqr, cusolverDnZunmqr);
+    const auto call = [&](auto routine, auto... last) {
+      check(routine(handle_, CUBLAS_SIDE_LEFT, is_complex<T> ? CUBLAS_OP_C : CUBLAS_OP_T,
+                    n_ - first, 1, std::min(reflector_batch, n_ - first),
+                    native(a_.below(first).right_of(first).data()), lda_, native(tau() + first),
+                    native(x.below(first).data()), n_, last...));
+    };
+    int needed = 0;
+    call(size_of_work, &needed);
+    call(multiply, native(work_.span.as<T>().first(needed).data()), needed, info());
+  }
 
   static void check(cusolverStatus_t status) { cuda::check(status, "running the peer"); }
   Index* pivots() const { return extras_.span.as<Index>().data(); }
