@@ -26,13 +26,9 @@ void wait_all(std::vector<MPI_Request>& requests) {
         MPI_Testall(static_cast<int>(requests.size()), requests.data(), &done, MPI_STATUSES_IGNORE),
         "MPI_Testall");
     if (done != 0) return;
-    // Nothing moves unless it is polled, so even a long wait polls in bursts.
-    if (polls % 16 != 0) continue;
-    if (Clock::now() - start < 300us) {
-      std::this_thread::yield();
-    } else {
-      std::this_thread::sleep_for(40us);
-    }
+    // Nothing moves unless it is polled, so even a long wait polls in bursts. It sleeps between
+    // them, since on a busy machine a yield gives away a whole time slice.
+    if (polls % 8 == 0 && Clock::now() - start > 50us) std::this_thread::sleep_for(20us);
   }
 }
 

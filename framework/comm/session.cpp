@@ -37,6 +37,7 @@ MpiSession::MpiSession() {
   if (tasks > 1 && !can_meet) fail_to_form_world(tasks);
   if (!can_meet) return;
 
+  setenv("OMPI_MCA_mpi_yield_when_idle", "0", 0);  // mpi::wait_all() sleeps instead
   int provided = 0;
   mpi::check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided), "MPI_Init_thread");
   int size = 0;
