@@ -28,7 +28,7 @@ h2 { margin-top: 1.6em; border-bottom: 1px solid var(--faint) }
 h3 { margin: 0 0 .4em; font-size: 1em }
 pre { overflow: auto; max-height: 32em; font-size: 12px }
 dl { display: grid; grid-template-columns: 5.4em 1fr; gap: .1em 0 }
-dt { opacity: .7 } dd { margin: 0 } .error { color: var(--bad) }
+dt, .note { opacity: .7 } dd { margin: 0 } .error { color: var(--bad) }
 .pair { display: grid; grid-template-columns: repeat(auto-fit, minmax(20em, 1fr)); gap: 1em 2em }
 .legend span { margin-right: 1.2em; white-space: nowrap }
 .legend i { display: inline-block; width: .8em; height: .8em; margin-right: .35em; background: var(--c) }
@@ -110,7 +110,9 @@ std::string draw_page(const std::string& title, const std::vector<JobReport>& jo
   std::string html = fmt::format("{0}{1}<title>Ladle: {2}</title>\n<h1>{2}</h1>\n{3}", page_start,
                                  head, escaped(title), table_of(jobs));
   if (const std::string timeline = timeline_chart(jobs, palette); !timeline.empty()) {
-    html += "<h2>Timeline</h2>\n" + palette.legend() + timeline;
+    html += "<h2>Timeline</h2>\n" + palette.legend() + timeline +
+            "<p class=\"note\">A phase that repeats quickly is drawn as one stretch, gaps and all. "
+            "The bars below count only its own time.</p>\n";
   }
   const std::vector<const JobReport*> shown = most_telling(jobs);
   if (shown.size() < jobs.size()) {

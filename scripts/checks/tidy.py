@@ -23,7 +23,7 @@ BATCH_SIZE = 12
 # Formatted code declares the names of a namespace, and only those, at the start of a line.
 DECLARATION = re.compile(
     r"^(?!namespace|template|using namespace|static_assert|[A-Z_]+\()(?=\w)"
-    r".*?(?<![:\w])(\w+)(?:\(| [={:]|[{;\[])",
+    r".*?(\w[\w:~]*)(?:\(| [={:]|[{;\[])",
     re.MULTILINE,
 )
 
