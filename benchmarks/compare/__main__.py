@@ -1,0 +1,55 @@
+"""Runs each benchmark beside its peer: python3 benchmarks/compare cuda --publish"""
+
+import argparse
+import json
+import os
+import subprocess
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+
+from bench import HERE, Bench, Row
+from cases import SUITES
+from publish import publish, table
+
+
+def measure(arguments: argparse.Namespace) -> list[Row]:
+    build = arguments.build.resolve() if arguments.build.is_dir() else None
+    rows: list[Row] = []
+    with tempfile.TemporaryDirectory(prefix="ladle-bench-", dir=arguments.folder) as folder:
+        os.environ["XDG_CACHE_HOME"] = folder
+        bench = Bench(build, Path(folder).resolve(), arguments.suite, arguments.repeats)
+        calibrate = [bench.program("ladle"), "calibrate", "--device", arguments.suite]
+        subprocess.run(calibrate, check=True, cwd=folder, stdout=subprocess.DEVNULL)
+        for case in SUITES[arguments.suite]:
+            if arguments.only and case.__name__ not in arguments.only:
+                continue
+            rows += case(bench)
+            if arguments.save:
+                arguments.save.write_text(json.dumps([asdict(row) for row in rows], indent=1))
+    return rows
+
+
+def main() -> None:
+    root = HERE.parents[1]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suite", choices=SUITES)
+    parser.add_argument("--only", nargs="+", metavar="CASE", help="functions of cases.py")
+    parser.add_argument("--repeats", type=int, default=3, help="the fastest counts")
+    parser.add_argument("--folder", type=Path, default=".", help="on the disk to measure")
+    parser.add_argument("--build", type=Path, default=root / "build", help="if absent, use PATH")
+    parser.add_argument("--save", type=Path, help="also write the rows to this JSON file")
+    parser.add_argument("--load", type=Path, help="take the rows from such a file")
+    parser.add_argument("--publish", action="store_true", help="rewrite docs/performance.md")
+    arguments = parser.parse_args()
+
+    if arguments.load:
+        rows = [Row(**row) for row in json.loads(arguments.load.read_text())]
+    else:
+        rows = measure(arguments)
+    print(table(rows), end="")
+    if arguments.publish:
+        publish(arguments.suite, rows, root / "docs" / "performance.md")
+
+
+main()

@@ -1,0 +1,110 @@
+"""Runs and times Ladle and its peers in one folder, and checks their results."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+HERE = Path(__file__).resolve().parent
+
+
+@dataclass
+class Row:
+    case: str
+    peer: str
+    ladle_seconds: float
+    peer_seconds: float
+
+
+@dataclass
+class Run:
+    seconds: float
+    output: Path
+    entry: dict[str, Any]  # of Ladle's report
+
+
+@dataclass
+class Bench:
+    build: Path | None  # without it, the programs are on PATH
+    folder: Path
+    device: str
+    repeats: int
+
+    def program(self, name: str) -> str:
+        if self.build is None:
+            return name
+        return str(self.build / ("" if name == "ladle" else "benchmarks") / name)
+
+    def launcher(self, ranks: int) -> list[str]:
+        return [str(HERE.parents[1] / "scripts" / "launch"), str(ranks)] if ranks > 1 else []
+
+    def timed(self, command: list[str], output: Path) -> float:
+        """The whole process, from an idle disk; the inputs stay in the page cache."""
+        output.unlink(missing_ok=True)
+        os.sync()
+        start = time.perf_counter()
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        return time.perf_counter() - start
+
+    def ladle(self, kind: str, keys: dict[str, Any], *flags: str, ranks: int = 1) -> Run:
+        jobs, report = self.folder / "jobs.yaml", self.folder / "report.json"
+        keys = {"output": "ladle.h5", **keys}
+        jobs.write_text(json.dumps({"jobs": [{"ranks": ranks, kind: keys}]}))
+        command = [*self.launcher(ranks), self.program("ladle"), "run", str(jobs), "--quiet"]
+        command += ["--device", self.device, "--report", str(report), *flags]
+        output, runs = self.folder / keys["output"], []
+        for _ in range(1 if kind == "generate" else self.repeats):
+            seconds = self.timed(command, output)
+            runs.append(Run(seconds, output, json.loads(report.read_text())["jobs"][0]))
+        best = min(runs, key=lambda run: run.seconds)
+        print(describe(kind, best), file=sys.stderr)
+        return best
+
+    def generate(self, **keys: Any) -> Path:
+        return self.ladle("generate", {**keys, "output": "input.h5"}).output
+
+    def peer(self, script: str, source: Path) -> Run:
+        output = self.folder / "peer.h5"
+        command = [sys.executable, str(HERE / "peers.py"), script, str(source), str(output)]
+        return Run(min(self.timed(command, output) for _ in range(self.repeats)), output, {})
+
+    def rows_of(self, *command: str) -> list[Row]:
+        """Runs a program that times and checks both sides itself."""
+        lines = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+        return [Row(**json.loads(line)) for line in lines.splitlines()]
+
+
+def describe(kind: str, run: Run) -> str:
+    entry = run.entry
+    phases = ", ".join(f"{name} {seconds:.2f}" for name, seconds in entry["phases"].items())
+    return (
+        f"{kind}, {entry['strategy']}: process {run.seconds:.2f} s, job "
+        f"{entry['end'] - entry['start']:.2f} s, predicted {entry['predicted_seconds']:.2f} s; {phases}"
+    )
+
+
+def mapped(path: Path, name: str) -> np.ndarray:
+    with h5py.File(path) as file:
+        dataset = file[name]
+        return np.memmap(path, dataset.dtype, "r", dataset.id.get_offset(), dataset.shape)
+
+
+def require_same(one: Run, other: Run, *names: str) -> None:
+    for name in names:
+        if not np.array_equal(mapped(one.output, name), mapped(other.output, name)):
+            raise SystemExit(f"{name} differs between {one.output} and {other.output}")
+
+
+def require_solved(source: Path, run: Run) -> None:
+    a, b, x = mapped(source, "a"), mapped(source, "b"), mapped(run.output, "x")
+    residual = np.abs((a @ x[..., None])[..., 0] - b).max(axis=-1)
+    scale = np.abs(a[..., 0, :]).sum(axis=-1) * np.abs(x).max(axis=-1)
+    if not np.all(residual < 1e-12 * scale):
+        raise SystemExit(f"{run.output} does not solve the system")

@@ -1,0 +1,135 @@
+"""The benchmarks. Each function makes its input, and yields its rows."""
+
+import subprocess
+from collections.abc import Callable, Iterator
+
+import h5py
+import numpy as np
+from bench import Bench, Row, require_same, require_solved
+
+Rows = Iterator[Row]
+KEYS = {"input": "input.h5:/keys"}
+TABLE = {"input": "input.h5:/", "by": "keys"}
+SYSTEM = {"a": "input.h5:/a", "b": "input.h5:/b"}
+
+
+def budgets(device: int, host: int | None = None) -> list[str]:
+    return ["--device-memory", str(device)] + (["--host-memory", str(host)] if host else [])
+
+
+def write_input(bench: Bench, **datasets: np.ndarray) -> None:
+    with h5py.File(bench.folder / "input.h5", "w") as file:
+        file.update(datasets)
+
+
+def sort_kernels(bench: Bench) -> Rows:
+    yield from bench.rows_of(bench.program("ladle_bench_sort"))
+
+
+def factorizations(bench: Bench) -> Rows:
+    yield from bench.rows_of(bench.program("ladle_bench_solvers"))
+
+
+def keys(bench: Bench) -> Rows:
+    size = 4 << 30
+    source = bench.generate(keys=size // 8, dtype="int64")
+    copy, script = bench.peer("copy", source), bench.peer("cupy_sort", source)
+    for tier, name, flags in (
+        ("device", "4 GiB of keys, file to file", []),
+        ("host", "The same keys, device budget 1/8", budgets(size // 8)),
+        ("disk", "The same keys, both budgets 1/8", budgets(size // 8, size // 8)),
+    ):
+        run = bench.ladle("sort", KEYS, *flags)
+        require_same(run, script, "keys")
+        assert run.entry["tier"] == tier
+        if not flags:
+            yield Row(name, "h5py + CuPy", run.seconds, script.seconds)
+        yield Row(name, "a threaded copy", run.seconds, copy.seconds)
+
+
+def sorted_table(bench: Bench, rows: int, script: str) -> tuple[float, float]:
+    random = np.random.default_rng(1)
+    write_input(bench, keys=random.integers(0, 1 << 62, rows), payload=random.random(rows))
+    run, peer = bench.ladle("sort", TABLE), bench.peer(script, bench.folder / "input.h5")
+    require_same(run, peer, "keys", "payload")
+    return run.seconds, peer.seconds
+
+
+def table(bench: Bench) -> Rows:
+    times = sorted_table(bench, 1 << 28, "cupy_sort")
+    yield Row("4 GiB table with a payload, file to file", "h5py + CuPy", *times)
+
+
+def solved(bench: Bench, case: str, scripts: dict[str, str]) -> Rows:
+    source = bench.folder / "input.h5"
+    run = bench.ladle("solve", SYSTEM)
+    require_solved(source, run)
+    for name, script in scripts.items():
+        peer = bench.peer(script, source)
+        require_solved(source, peer)
+        yield Row(case, name, run.seconds, peer.seconds)
+
+
+def solve(bench: Bench) -> Rows:
+    bench.generate(matrix=32768)
+    scripts = {"h5py + CuPy": "cupy_solve", "h5py + PyTorch": "torch_solve"}
+    yield from solved(bench, "Solve n = 32768, file to file", scripts)
+
+
+def out_of_core(bench: Bench) -> Rows:
+    n = 49152
+    source = bench.generate(matrix=n)
+    seconds = []
+    for flags in (budgets(n * n * 8 // 4), []):
+        run = bench.ladle("solve", SYSTEM, *flags)
+        require_solved(source, run)
+        seconds.append(run.seconds)
+    yield Row(f"Solve n = {n}, device budget 1/4", "Ladle in core", *seconds)
+
+
+def batch(bench: Bench) -> Rows:
+    random = np.random.default_rng(2)
+    write_input(bench, a=random.random((10**6, 16, 16)), b=random.random((10**6, 16)))
+    scripts = {"h5py + CuPy": "cupy_solve"}
+    yield from solved(bench, "A million 16 x 16 systems, file to file", scripts)
+
+
+def cpu_table(bench: Bench) -> Rows:
+    times = sorted_table(bench, 30_000_000, "numpy_sort")
+    yield Row("30 million rows with a payload, file to file", "h5py + NumPy", *times)
+
+
+def cpu_solve(bench: Bench) -> Rows:
+    n = 6000
+    bench.generate(matrix=n)
+    yield from solved(bench, f"Solve n = {n}, file to file", {"h5py + SciPy": "scipy_solve"})
+    run = bench.ladle("solve", {**SYSTEM, "method": "lu"}, ranks=2)
+    require_solved(bench.folder / "input.h5", run)
+    command = [*bench.launcher(2), bench.program("ladle_bench_scalapack"), str(n)]
+    peer = min(float(subprocess.check_output(command)) for _ in range(bench.repeats))
+    yield Row(f"LU on 2 ranks, n = {n}", "ScaLAPACK", run.entry["phases"]["factor"], peer)
+
+
+def scaling(bench: Bench) -> Rows:
+    """Ten times the rows, under the same budgets, should take at most 13 times as long."""
+    rows, mib = 4_000_000, 1 << 20
+    for tier, flags in (
+        ("device", budgets(4096 * mib)),
+        ("host", budgets(8 * mib, 4096 * mib)),
+        ("disk", budgets(8 * mib, 8 * mib)),
+    ):
+        seconds = []
+        for count in (10 * rows, rows):
+            bench.generate(keys=count)
+            entry = bench.ladle("sort", {**KEYS, "permutation": True}, *flags).entry
+            assert entry["tier"] == tier
+            assert all(memory["peak"] <= memory["budget"] for memory in entry["memory"].values())
+            seconds.append(entry["end"] - entry["start"])
+        case = f"Sort 40 million rows, {tier} tier"
+        yield Row(case, "10 times a tenth of them", seconds[0], 10 * seconds[1])
+
+
+SUITES: dict[str, list[Callable[[Bench], Rows]]] = {
+    "cuda": [sort_kernels, factorizations, keys, table, solve, out_of_core, batch],
+    "cpu": [cpu_table, cpu_solve, scaling],
+}

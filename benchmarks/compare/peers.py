@@ -1,0 +1,94 @@
+"""What a scientist would write without Ladle: `peers.py NAME INPUT OUTPUT`.
+
+Each script imports only what it needs, since its whole process is timed, and syncs its output.
+"""
+
+import ctypes
+import os
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+Datasets = dict[str, Any]
+
+
+def copy(source: str, target: str) -> None:
+    """The floor for any sort: the file copied on all cores, with write-back started as it goes."""
+    size, block = os.path.getsize(source), 8 << 20
+    reader, writer = os.open(source, os.O_RDONLY), os.open(target, os.O_WRONLY | os.O_CREAT)
+    os.posix_fallocate(writer, 0, size)
+    sync_file_range = ctypes.CDLL(None).sync_file_range
+    sync_file_range.argtypes = [ctypes.c_int, ctypes.c_int64, ctypes.c_int64, ctypes.c_uint]
+    start_write_back = 2
+
+    def move(begin: int) -> None:
+        offset, end = begin, min(begin + block, size)
+        while offset < end:
+            offset += os.copy_file_range(reader, writer, end - offset, offset, offset)
+        sync_file_range(writer, begin, end - begin, start_write_back)
+
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        list(pool.map(move, range(0, size, block)))
+
+
+def cupy_sort(data: Datasets) -> Datasets:
+    import cupy
+
+    if len(data) == 1:
+        return {"keys": cupy.sort(cupy.asarray(data["keys"])).get()}
+    order = cupy.argsort(cupy.asarray(data["keys"]))
+    return {name: cupy.asarray(column)[order].get() for name, column in data.items()}
+
+
+def numpy_sort(data: Datasets) -> Datasets:
+    order = data["keys"].argsort(kind="stable")
+    return {name: column[order] for name, column in data.items()}
+
+
+def cupy_solve(data: Datasets) -> Datasets:
+    import cupy
+
+    a, b = cupy.asarray(data["a"]), cupy.asarray(data["b"])
+    x = cupy.linalg.solve(a, b) if a.ndim == 2 else cupy.linalg.solve(a, b[..., None])[..., 0]
+    return {"x": x.get()}
+
+
+def torch_solve(data: Datasets) -> Datasets:
+    import torch
+
+    a, b = (torch.from_numpy(data[name]).cuda() for name in "ab")
+    return {"x": torch.linalg.solve(a, b).cpu().numpy()}
+
+
+def scipy_solve(data: Datasets) -> Datasets:
+    import scipy.linalg
+
+    return {"x": scipy.linalg.solve(data["a"], data["b"], overwrite_a=True)}
+
+
+SCRIPTS: dict[str, Callable[[Datasets], Datasets]] = {
+    script.__name__: script
+    for script in (cupy_sort, numpy_sort, cupy_solve, torch_solve, scipy_solve)
+}
+
+
+def through_h5py(script: Callable[[Datasets], Datasets], source: str, target: str) -> None:
+    import h5py
+
+    with h5py.File(source) as file:
+        data = {name: item[()] for name, item in file.items() if isinstance(item, h5py.Dataset)}
+    with h5py.File(target, "w") as file:
+        file.update(script(data))
+
+
+def main(name: str, source: str, target: str) -> None:
+    if name == "copy":
+        copy(source, target)
+    else:
+        through_h5py(SCRIPTS[name], source, target)
+    os.fsync(os.open(target, os.O_RDONLY))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
