@@ -215,11 +215,13 @@ void remove_scratch(Comm& group, const Task& task, const Options& options) {
   if (!group.any(is_there(scratch.folder()))) return;
   JobLog unheard;
   std::optional<PartialFile> lock;
+  bool taken = false;
   try {
     if (group.is_root()) lock.emplace(task.output().file, unheard);
-  } catch (const Error&) {  // the run that has the lock will remove them
+  } catch (const Error&) {  // a run that has the lock will remove them
+    taken = is_there(PartialFile::path_for(task.output().file));
   }
-  if (!group.any(lock.has_value())) return;
+  if (group.any(taken)) return;
   scratch.remove(group.size());
   group.barrier();
 }
