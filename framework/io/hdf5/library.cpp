@@ -38,8 +38,10 @@ Session::Session(std::string task)
 }
 
 Session::~Session() {
-  // A program that embeds Ladle keeps its own way of reporting.
-  if (outer_ == nullptr) H5Eset_auto2(H5E_DEFAULT, printer_, printer_data_);
+  if (outer_ == nullptr) {
+    H5Eclear2(H5E_DEFAULT);  // an error left on another thread keeps the library from closing
+    H5Eset_auto2(H5E_DEFAULT, printer_, printer_data_);  // for a program that embeds Ladle
+  }
   innermost = outer_;
 }
 
