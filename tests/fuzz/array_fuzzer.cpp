@@ -35,6 +35,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   test::read_every_way(*Catalog().array({test::memory_file(data, size)}));
   return 0;
 } catch (const ladle::Error& error) {
-  if (std::string_view(error.what()).find("internal error at") != std::string_view::npos) throw;
+  const std::string_view message = error.what();
+  if (message.find("internal error") < message.find('"')) throw;  // the input's text is quoted
   return 0;
 }

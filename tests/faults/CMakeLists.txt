@@ -1,0 +1,1 @@
+ladle_tests(faults ladle_scheduler)
