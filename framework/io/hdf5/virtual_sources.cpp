@@ -53,7 +53,7 @@ bool covers(const Shape& shape, hid_t selection) {
   return true;
 }
 
-void check_sources(hid_t dataset, int depth) {
+void check_sources(hid_t dataset, int depth, std::set<Path>& files) {
   const Id creation(H5Dget_create_plist(dataset));
   [[maybe_unused]] const Pipeline with_every_filter(creation);
   if (check(H5Pget_layout(creation)) != H5D_VIRTUAL) return;
@@ -78,12 +78,17 @@ void check_sources(hid_t dataset, int depth) {
       fail("it is virtual, and its source {}:{}, of shape {}, is smaller than it expects.",
            file.string(), *path, format_shape(shape));
     }
-    check_sources(source, depth + 1);
+    files.insert(file);
+    check_sources(source, depth + 1, files);
   }
 }
 
 }  // namespace
 
-void check_virtual_sources(hid_t dataset) { check_sources(dataset, 0); }
+std::set<Path> check_virtual_sources(hid_t dataset) {
+  std::set<Path> files;
+  check_sources(dataset, 0, files);
+  return files;
+}
 
 }  // namespace ladle::hdf5
