@@ -3,7 +3,7 @@
 
 import argparse
 import json
-import os
+import re
 import shutil
 import subprocess
 import sys
@@ -39,6 +39,16 @@ class GpuWatch:
         return (max(samples, default=self.before) - self.before) * MIB
 
 
+def peak_resident(process: subprocess.Popen[bytes]) -> int:
+    """Waits for the process. Its ru_maxrss would count this script's memory, from the fork."""
+    peak = 0
+    while process.poll() is None:
+        found = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+        peak = int(found[1]) << 10 if found else peak
+        time.sleep(0.002)
+    return peak
+
+
 class Bench:
     def __init__(self, program: str, device: str, folder: Path) -> None:
         self.program, self.device, self.folder = program, device, folder
@@ -56,12 +66,12 @@ class Bench:
         watch = GpuWatch() if watch_gpu and self.device == "cuda" else None
         start = time.perf_counter()
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
+        resident = peak_resident(process)
         seconds = time.perf_counter() - start
         gpu = watch.stop() if watch else 0
-        if status != 0:
+        if process.returncode != 0:
             sys.exit(f"failed: {' '.join(command)}")
-        return Run(seconds, usage.ru_maxrss << 10, gpu, json.loads(report.read_text())["jobs"])
+        return Run(seconds, resident, gpu, json.loads(report.read_text())["jobs"])
 
     def calibrate(self) -> Json:
         """Returns the fixed costs."""
@@ -136,12 +146,15 @@ def main() -> int:
     parser.add_argument("--folder", default=".", help="where the data goes, for a while")
     parser.add_argument("--keys", type=int, help="default: 2^26 on the CPU, 2^30 on a GPU")
     parser.add_argument("--order", type=int, help="default: 8000 on the CPU, 40000 on a GPU")
+    parser.add_argument("--keep-profile", metavar="FILE", help="where to copy the profile")
     arguments = parser.parse_args()
     keys, order = (1 << 30, 40_000) if arguments.device == "cuda" else (1 << 26, 8000)
     print("| Case | Measured | Target | Met |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
         bench = Bench(arguments.program, arguments.device, Path(folder).resolve())
         fixed = bench.calibrate()
+        if arguments.keep_profile:
+            shutil.copy(bench.folder / "profile.json", arguments.keep_profile)
         bench.overheads()
         bench.tiers(arguments.keys or keys, arguments.order or order, fixed)
     return 1 if bench.misses else 0

@@ -54,6 +54,12 @@ std::string slurm_time(double seconds) {
   return fmt::format("{}{:02}:{:02}:00", days, minutes / 60 % 24, minutes % 60);
 }
 
+// Exact, where format_size() rounds.
+std::string size_flag(Bytes bytes) {
+  if (bytes % GiB == 0) return fmt::format("{}GiB", bytes / GiB);
+  return bytes % MiB == 0 ? fmt::format("{}MiB", bytes / MiB) : std::to_string(bytes);
+}
+
 void suggest_sbatch(const std::vector<JobReport>& jobs, const Cluster& cluster,
                     const Options& options, double seconds, std::ostream& out) {
   int tasks = 1;
@@ -63,19 +69,22 @@ void suggest_sbatch(const std::vector<JobReport>& jobs, const Cluster& cluster,
     most = larger_of(most, job.predicted);
   }
   const bool on_gpu = cluster.backend() == "cuda";
-  const Footprint& budget = cluster.budgets().stated;
+  // Jobs that need far less than the budgets should not wait in the queue for all of them.
+  const auto ample = [&](Bytes Footprint::*tier) {
+    return std::min(cluster.budgets().stated.*tier, round_up(4 * (most.*tier) + 1, GiB));
+  };
+  const Footprint budget{ample(&Footprint::device), ample(&Footprint::host)};
   const int threads = cluster.spread().threads;
   const Bytes fixed = std::max(2 * cluster.calibration().fixed.host, GiB);
-  const Bytes ram = most.host + (on_gpu ? 0 : most.device) + fixed;
-  // Derived budgets keep a margin, so the memory asked for must too.
+  const Bytes ram = budget.host + (on_gpu ? 0 : budget.device) + fixed;
   out << fmt::format("\n#SBATCH --ntasks={}\n#SBATCH --cpus-per-task={}\n", tasks, threads)
       << (on_gpu ? "#SBATCH --gpus-per-task=1\n" : "")
-      << fmt::format("#SBATCH --mem-per-cpu={}M\n", ceil_div(ram + ram / 8, threads * MiB))
+      << fmt::format("#SBATCH --mem-per-cpu={}M\n", ceil_div(ram, threads * MiB))
       << fmt::format("#SBATCH --time={}\n", slurm_time(1.5 * seconds + 300))
       << "#SBATCH --signal=USR1@120\n#SBATCH --requeue\nsrun ladle run";
   for (const Path& file : options.job_files) out << ' ' << printable(file.string());
-  out << fmt::format(" --device-memory {}K --host-memory {}K\n", ceil_div(budget.device, KiB),
-                     ceil_div(budget.host, KiB));
+  out << " --device-memory " << size_flag(budget.device) << " --host-memory "
+      << size_flag(budget.host) << '\n';
   if (most.scratch > 0)
     out << "# Each task needs " << format_size(most.scratch) << " of scratch.\n";
 }

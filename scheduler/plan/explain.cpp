@@ -50,7 +50,7 @@ struct Search {
       return fits(budget);
     });
     if (!least) return std::nullopt;
-    budget.*limit.bytes = *parse_size(format_size(*least));  // as the user will type it
+    budget.*limit.bytes = *least;
     return budget;
   }
 

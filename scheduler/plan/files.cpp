@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "framework/core/checksum.hpp"
+#include "framework/io/linked_files.hpp"
 #include "scheduler/jobfile/paths.hpp"
 #include "scheduler/machine/disk.hpp"
 #include "scheduler/report/report.hpp"
@@ -49,27 +50,37 @@ Inputs::Stamp Inputs::stamp(const Path& file) {
 
 Inputs::Inputs(const Task& task, const Catalog& catalog) : task_(&task) {
   std::string text = task.settings();
+  const auto add = [&](const Path& file) {
+    text += fmt::format("\n{} {}", stamps_.emplace_back(stamp(file)).state, file.string());
+  };
   for (const Source& source : task.sources()) {
     for (const Path& file : catalog.files(source)) {
-      const Stamp& added = stamps_.emplace_back(stamp(file));
-      text += fmt::format("\n{} {}", added.state, file.string());
+      add(file);
+      if (!source.dtype.empty()) continue;
+      for (const Path& linked : linked_files(file, source.path)) add(linked);
     }
   }
   fingerprint_ = fmt::format("1-{:016x}", stable_hash(text));
 }
 
-void Inputs::check_unchanged() const {
-  const auto refuse = [](const Stamp& changed) {
-    fail("{} changed while the job ran, so the result is not kept. Run it again.",
-         changed.file.string());
-  };
+std::optional<Path> Inputs::changed_file() const {
+  std::set<Path> known;
   for (const Stamp& before : stamps_) {
-    if (stamp(before.file) != before) refuse(before);
+    if (stamp(before.file).state != before.state) return before.file;
+    known.insert(before.file);
   }
-  const Inputs now(*task_, Catalog());
-  const auto added =
-      std::mismatch(now.stamps_.begin(), now.stamps_.end(), stamps_.begin(), stamps_.end()).first;
-  if (added != now.stamps_.end()) refuse(*added);
+  for (const Source& source : task_->sources()) {
+    for (const Path& file : Catalog().files(source)) {
+      if (!known.contains(file)) return file;
+    }
+  }
+  return std::nullopt;
+}
+
+void Inputs::check_unchanged() const {
+  if (const std::optional<Path> file = changed_file()) {
+    fail("{} changed while the job ran, so the result is not kept. Run it again.", file->string());
+  }
 }
 
 void Inputs::check_output(bool overwrite) const {

@@ -9,7 +9,7 @@
 
 namespace ladle::scheduler {
 
-// A task's input files as they were at one moment.
+// A task's input files, and those that they link to, as they were at one moment.
 class Inputs {
  public:
   Inputs(const Task& task, const Catalog& catalog);
@@ -17,7 +17,8 @@ class Inputs {
   // Of the task's settings, and the files' paths, sizes and modification times.
   const std::string& fingerprint() const { return fingerprint_; }
 
-  // Fails, naming the file, if one has changed, come or gone since.
+  // One that has changed, come or gone since.
+  std::optional<Path> changed_file() const;
   void check_unchanged() const;
 
   // Fails unless the task may put its output in place of what is there now.
@@ -28,8 +29,6 @@ class Inputs {
     Path file;
     std::string state;  // size and modification time
     std::pair<std::uint64_t, std::uint64_t> inode;
-
-    bool operator==(const Stamp& other) const { return file == other.file && state == other.state; }
   };
   static Stamp stamp(const Path& file);
 

@@ -58,12 +58,13 @@ class JobRun {
  private:
   void open(std::optional<Examined> examined) {
     const Catalog catalog;
-    if (group_.is_root()) {
-      fingerprint_ = inputs_.emplace(task_, catalog).fingerprint();
-      if (examined && examined->inputs.fingerprint() == fingerprint_) {
-        job_ = std::move(examined->job);
-      }
+    if (examined && !examined->inputs.changed_file()) {
+      inputs_ = std::move(examined->inputs);
+      job_ = std::move(examined->job);
+    } else if (group_.is_root()) {
+      inputs_.emplace(task_, catalog);
     }
+    if (inputs_) fingerprint_ = inputs_->fingerprint();
     group_.broadcast(fingerprint_, 0);
     if (!job_) job_ = make_job(task_, catalog);
     if (!group_.is_root()) return;
