@@ -84,10 +84,9 @@ class Bench:
 def describe(kind: str, run: Run) -> str:
     entry = run.entry
     phases = ", ".join(f"{name} {seconds:.2f}" for name, seconds in entry["phases"].items())
-    return (
-        f"{kind}, {entry['strategy']}: process {run.seconds:.2f} s, job "
-        f"{entry['end'] - entry['start']:.2f} s, predicted {entry['predicted_seconds']:.2f} s; {phases}"
-    )
+    job, predicted = entry["end"] - entry["start"], entry["predicted_seconds"]
+    times = f"process {run.seconds:.2f} s, job {job:.2f} s, predicted {predicted:.2f} s"
+    return f"{kind}, {entry['strategy']}: {times}; {phases}"
 
 
 def mapped(path: Path, name: str) -> np.ndarray:
