@@ -76,7 +76,7 @@ bool is_text(std::string_view head) {
   fail("{} is not HDF5, .npy or Matrix Market. If it is raw binary, give its `dtype`.", name);
 }
 
-Entry entry_of(FoundArray found, const Source& source, const char* format) {
+Entry entry_of(const FoundArray& found, const Source& source, const char* format) {
   const std::string& name = found.info.where;
   if (!source.path.empty() && source.path != "/") {
     fail("{} is {}, not HDF5, so it holds no {}. Leave that out.", name, format, source.path);
@@ -85,12 +85,12 @@ Entry entry_of(FoundArray found, const Source& source, const char* format) {
 }
 
 // For formats that record their own layout.
-Entry described_entry(FoundArray found, Source source, const char* format) {
+Entry described_entry(const FoundArray& found, const Source& source, const char* format) {
   const Layout own = found.reversed ? Layout::column_major : Layout::row_major;
   if (source.layout.value_or(own) != own) {
     fail("{} is {}, and records another layout. Leave out `layout`.", found.info.where, format);
   }
-  return entry_of(std::move(found), source, format);
+  return entry_of(found, source, format);
 }
 
 }  // namespace

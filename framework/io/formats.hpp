@@ -8,12 +8,12 @@
 // One reader for each format. Each reads only metadata.
 namespace ladle {
 
-// What `file`, which the source's glob matched, holds. Its format is known by its content.
-Entry open_entry(const Path& file, const Source& source);
+// What the file at `path`, which the source's glob matched, holds. Formats are known by content.
+Entry open_entry(const Path& path, const Source& source);
 
 Entry open_hdf5(const InputFile& file, const Source& source, bool matlab);
-FoundArray open_npy(const InputFile& file);
-FoundArray open_matrix_market(const InputFile& file, bool gzipped);
+FoundArray open_npy(const InputFile& input);
+FoundArray open_matrix_market(const InputFile& input, bool gzipped);
 FoundArray open_raw(const InputFile& file, const Source& source);
 
 struct NpyHeader {

@@ -70,8 +70,8 @@ TEST(Hdf5Storage, FiltersFromPlugins) {
 TEST(Hdf5Storage, LzfAsH5pyWritesIt) {
   const std::vector<std::uint8_t> stored{4,   1, 2, 3, 4, 1, 224, 255, 3, 225,
                                          122, 7, 2, 9, 8, 7, 32,  2,   0, 5};
-  std::vector<double> values;
-  for (int i = 0; i < 400; ++i) values.push_back(1 + i % 4);
+  std::vector<double> values(400);
+  for (int i = 0; i < 400; ++i) values[i] = 1 + i % 4;
   values.insert(values.end(), {9, 8, 7, 9, 8, 7, 5});
   const Folder folder;
   Hdf5File file(folder / "a.h5");
