@@ -164,6 +164,9 @@ Arguments parse_arguments(int argc, const char* const* argv) {
     return {.text = asked.what() + std::string("\n")};
   } catch (const CLI::ParseError& error) {
     const auto commands = app.get_subcommands();
+    if (commands.empty() && argc > 1) {
+      return {.mistake = fmt::format("`{}` is not a command. See `ladle --help`.", argv[1])};
+    }
     return {.mistake = fmt::format("{}. See `ladle {}--help`.", error.what(),
                                    commands.empty() ? "" : commands[0]->get_name() + " ")};
   } catch (const Error& error) {

@@ -194,6 +194,8 @@ const char* hint_for(const std::string& text, const YAML::Exception& error) {
   std::string line;
   for (int number = 0; number <= error.mark.line; ++number) std::getline(lines, line);
   if (line.find('\t') < line.find_first_not_of(" \t")) return " Indent with spaces, not tabs.";
+  if (line.starts_with("```")) return " Remove the ``` lines.";
+  if (text.find("\u00a0") != std::string::npos) return " The file holds no-break spaces.";
   if (line.find("${") != std::string::npos) return " Inside [] or {}, quote a path with ${NAME}.";
   if (line.find(" *") != std::string::npos) return " Quote a path that starts with *.";
   return "";
@@ -205,6 +207,12 @@ std::shared_ptr<const Node> parse_yaml(const std::string& text, const std::strin
   if (std::ssize(text) > largest_job_file) {
     fail_usage("{}: a job file may have up to {}. Split it; several files form one batch.", file,
                format_size(largest_job_file));
+  }
+  // A lone CR ends a line in YAML, but not for yaml-cpp.
+  if (text.find('\n') == std::string::npos && text.find('\r') != std::string::npos) {
+    std::string lines = text;
+    std::replace(lines.begin(), lines.end(), '\r', '\n');
+    return parse_yaml(lines, file);
   }
   check_brackets(text, file);
   TreeBuilder builder(file);

@@ -63,6 +63,11 @@ class Calibrator {
     const Device& device = *site_.device;
     calibration.context =
         (device.info().total_memory - device.free_memory()) / site_.spread.ranks_per_gpu;
+    // Jobs load some kernels that no trial does.
+    constexpr Bytes untried_kernels = 32 * MiB;
+    if (device.backend() == Backend::cuda && !calibration.parts.contains("machine")) {
+      calibration.fixed.device += untried_kernels;
+    }
     measure_memory(site_, host_memory_, calibration);
     const Disk disk = disk_of(folder_);
     try {

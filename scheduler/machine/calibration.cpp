@@ -85,7 +85,10 @@ Identity identify(const Device& device) {
     identity.versions += ", " + info.versions;
   }
   static const std::set<std::string> libraries = numerical_libraries();
-  for (const std::string& library : libraries) identity.versions += ", " + library;
+  for (const std::string& library : libraries) {
+    const bool for_gpu = library.starts_with("libcu");
+    if (for_gpu == (info.backend == Backend::cuda)) identity.versions += ", " + library;
+  }
   return identity;
 }
 

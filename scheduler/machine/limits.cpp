@@ -75,6 +75,10 @@ std::vector<Path> cgroup_folders(const System& system, const std::string& contro
   return folders;
 }
 
+std::string name_of(const Path& folder, const System& system) {
+  return "/" / folder.lexically_relative(system.root);
+}
+
 // Cached files count as use, but give way when memory is asked for.
 std::optional<Bytes> cgroup_room(const Path& folder) {
   std::optional<Bytes> limit;
@@ -115,7 +119,7 @@ std::vector<Pool> memory_pools(const System& system) {
   std::vector<Pool> pools{{"the host's free RAM", static_cast<double>(ram)}};
   for (const Path& folder : cgroup_folders(system, "memory")) {
     if (const std::optional<Bytes> room = cgroup_room(folder)) {
-      pools.push_back({"the cgroup " + folder.string(), static_cast<double>(*room)});
+      pools.push_back({"the cgroup " + name_of(folder, system), static_cast<double>(*room)});
     }
   }
   add_slurm_pools(system, pools);
@@ -127,7 +131,7 @@ std::vector<Pool> core_pools(const System& system) {
   const auto add = [&](const Path& folder, std::optional<Index> quota,
                        std::optional<Index> period) {
     if (!quota || period.value_or(0) == 0) return;
-    pools.push_back({"cores of " + folder.string(),
+    pools.push_back({"cores of " + name_of(folder, system),
                      static_cast<double>(*quota) / static_cast<double>(*period)});
   };
   for (const Path& folder : cgroup_folders(system, "cpu")) {
