@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include <csignal>
+#include <iostream>
 
 #include "framework/core/fault.hpp"
 #include "tests/io/helpers.hpp"
@@ -148,6 +149,27 @@ TEST(Output, KeepsThePermissionsOfTheFileThatItReplaces) {
   permissions(file, mine);
   write_output(world(), file, 1);
   EXPECT_EQ(status(file).permissions(), mine);
+}
+
+void read_with_every_fault() {
+  const Folder folder;
+  const Path file = folder / "out.h5";
+  write_output(world(), file, 250);
+  bool struck = true;
+  for (Index point = 0; struck; ++point) {
+    const InjectedFault fault(point);
+    try {
+      if (!read_provenance(file)) std::cerr << "a fault passed for another program's file\n";
+      bytes_in(*open({file, "/g/appended"}));
+    } catch (const Error&) {  // as it should
+    }
+    struck = fault.struck();
+  }
+}
+
+TEST(Output, FailedReadsLeaveTheLibrarySilentAtExit) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT((read_with_every_fault(), std::exit(0)), ::testing::ExitedWithCode(0), "^$");
 }
 
 TEST(Output, OtherFilesHaveNoProvenance) {

@@ -1,12 +1,15 @@
 #include "framework/io/hdf5/library.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 namespace ladle::hdf5 {
 namespace {
 
 std::recursive_mutex library_mutex;
 Session* innermost = nullptr;
+
+void silence() { H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); }
 
 // The deepest entry of the error stack names the cause; the others only retrace the calls.
 std::string latest_cause() {
@@ -34,7 +37,9 @@ Session::Session(std::string task)
     : lock_(library_mutex), outer_(std::exchange(innermost, this)), task_(std::move(task)) {
   if (outer_ != nullptr) return;
   H5Eget_auto2(H5E_DEFAULT, &printer_, &printer_data_);
-  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+  silence();
+  // A failed read can make the library leak, and at exit it would print a page about that.
+  [[maybe_unused]] static const int registered = std::atexit(silence);
 }
 
 Session::~Session() {
