@@ -6,6 +6,21 @@ namespace {
 
 constexpr Index smallest_trial = 64;
 
+// The best time of work that is repeated for about `seconds`, after a first run to load its
+// kernels.
+double fastest(double seconds, Stream& stream, const std::function<void()>& queue_work) {
+  const auto time = [&] {
+    const double start = now();
+    queue_work();
+    stream.synchronize();
+    return now() - start;
+  };
+  time();
+  double best = time();
+  for (const double end = now() + seconds; now() < end;) best = std::min(best, time());
+  return best;
+}
+
 class Calibration {
  public:
   Calibration(Device& device, ThreadPool& threads, Bytes device_budget, Profile& profile)
@@ -49,6 +64,16 @@ class Calibration {
     const Index n = largest_trial<double>(device_.backend() == Backend::cuda ? 1024 : 256);
     factor_seconds(n, n / 2);  // loads the kernels
     profile_.rates[panel_rate_name] = static_cast<double>(n) / factor_seconds(n, n / 2);
+  }
+
+  void measure_pinned_link() {
+    const Bytes size = std::min(budget_, 16 * MiB);
+    const Block<Space::device> to = device_.allocate(size);
+    const Block<Space::host> from = allocate_host(size);
+    const Pin pin = device_.pin(from.span);
+    const std::unique_ptr<Stream> stream = device_.make_stream();
+    const double seconds = fastest(0.005, *stream, [&] { stream->copy(to.span, from.span); });
+    profile_.rates[pinned_link_name] = static_cast<double>(size) / seconds;
   }
 
   void sweep_panel_widths(double seconds_each) {
@@ -101,17 +126,11 @@ class Calibration {
     const Matrix<T> rest = trial.matrix().right_of(depth).below(depth);
     trial.fill(panel);
     trial.kernels().zero(rest, trial.stream());
-    const auto update = [&] {
-      const double start = now();
+    const double best = fastest(seconds, trial.stream(), [&] {
       trial.kernels().multiply(-1, Op::plain, panel, Op::adjoint, panel, 1, rest, trial.stream());
-      trial.stream().synchronize();
-      return now() - start;
-    };
-    update();  // loads the kernel
-    double fastest = update();
-    for (const double end = now() + seconds; now() < end;) fastest = std::min(fastest, update());
+    });
     return {depth, (is_complex<T> ? 8 : 2) *
-                       static_cast<double>(rest.rows() * rest.columns() * depth) / fastest};
+                       static_cast<double>(rest.rows() * rest.columns() * depth) / best};
   }
 
   Device& device_;
@@ -128,6 +147,7 @@ void calibrate(Device& device, ThreadPool& threads, Effort effort, Bytes device_
   if (calibration.has_room()) {
     calibration.measure_flops<double>(effort == Effort::quick ? 0.03 : 0.3);
     calibration.measure_panels();
+    if (!device.shares_host_memory()) calibration.measure_pinned_link();
     if (effort == Effort::full) {
       calibration.measure_flops<float>(0.2);
       calibration.measure_flops<std::complex<float>>(0.2);

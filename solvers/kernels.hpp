@@ -66,7 +66,7 @@ class Kernels {
 // The workspace for leaves of up to `rows` rows. It is the same for all types and back ends, so a
 // plan needs no device.
 constexpr Bytes leaf_workspace(Index rows) {
-  return 2 * 544 * (std::min<Index>(ceil_div(rows, 256), 256) + 1);
+  return 2 * 1056 * (std::min<Index>(ceil_div(rows, 256), 256) + 1);
 }
 
 template <Scalar T>

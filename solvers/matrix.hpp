@@ -75,8 +75,8 @@ constexpr Op opposite(Op op) { return op == Op::plain ? Op::adjoint : Op::plain;
 
 inline Range shifted(Range range, Index by) { return {range.begin + by, range.end + by}; }
 
-template <class T>
-void copy(Matrix<T> to, Matrix<T> from, Stream& stream) {
+template <class T, Space To, Space From>
+void copy(MatrixView<T, To> to, MatrixView<T, From> from, Stream& stream) {
   LADLE_ASSERT(to.rows() == from.rows() && to.columns() == from.columns());
   stream.copy(
       to.span(), from.span(),

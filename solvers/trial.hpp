@@ -22,7 +22,7 @@ class Trial : private PanelSource<T> {
         staging_(device, threads, host_block_.span, ring_),
         mover_(staging_, comm_, {}),
         store_(memory_.store, device, staging_, scratch_),
-        panels_(layout_, memory_, store_, mover_, comm_, device) {
+        panels_(layout_, memory_, store_, mover_, comm_, device, threads) {
     panels_.use(method);
   }
 

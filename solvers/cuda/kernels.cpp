@@ -6,6 +6,9 @@ namespace {
 
 using cuda::native;
 
+constexpr Index few_rows = 2048;    // for more, cuBLAS solves from the right faster
+constexpr Index small_gram = 2048;  // larger ones are split, since gemm is much faster than herk
+
 cublasOperation_t blas(Op op) { return op == Op::plain ? CUBLAS_OP_N : CUBLAS_OP_C; }
 
 template <Scalar T>
@@ -31,6 +34,13 @@ class CudaKernels final : public Kernels<T> {
 
   void subtract_gram(Matrix<T> c, Matrix<T> a, Stream& stream) override {
     if (c.empty()) return;
+    if (c.rows() > small_gram) {
+      const Index half = round_up(c.rows() / 2, small_gram);
+      multiply(-1, Op::plain, a.below(half), Op::adjoint, a.top(half), 1, c.left(half).below(half),
+               stream);
+      subtract_gram(c.left(half).top(half), a.top(half), stream);
+      return subtract_gram(c.right_of(half).below(half), a.below(half), stream);
+    }
     constexpr auto herk = routine_for<T>(cublasSsyrk, cublasDsyrk, cublasCherk, cublasZherk);
     const Real<T> alpha = -1;
     const Real<T> beta = 1;
@@ -42,6 +52,9 @@ class CudaKernels final : public Kernels<T> {
 
   void solve(Side side, Part part, Op op, Matrix<T> a, Matrix<T> b, Stream& stream) override {
     if (b.empty()) return;
+    const bool forward = part != Part::upper && (side == Side::left) == (op == Op::plain);
+    if (forward && (side == Side::left || b.rows() <= few_rows))
+      return substitute(side, part, a, b, stream);
     constexpr auto trsm = routine_for<T>(cublasStrsm, cublasDtrsm, cublasCtrsm, cublasZtrsm);
     alignas(16) const T one = 1;
     cuda::check(
@@ -85,6 +98,23 @@ class CudaKernels final : public Kernels<T> {
   }
 
  private:
+  // Nearly all of this is gemm, and it takes few launches: while a trailing update fills the GPU,
+  // each must wait its turn.
+  void substitute(Side side, Part part, Matrix<T> l, Matrix<T> b, Stream& stream) {
+    if (l.rows() <= small_triangle) return solve_small_triangle(side, part, l, b, stream);
+    const Index half = round_up(l.rows() / 2, small_triangle);
+    const Matrix<T> l21 = l.left(half).below(half);
+    const Matrix<T> b1 = side == Side::left ? b.top(half) : b.left(half);
+    const Matrix<T> b2 = side == Side::left ? b.below(half) : b.right_of(half);
+    substitute(side, part, l.left(half).top(half), b1, stream);
+    if (side == Side::left) {
+      multiply(-1, Op::plain, l21, Op::plain, b1, 1, b2, stream);
+    } else {
+      multiply(-1, Op::plain, b1, Op::adjoint, l21, 1, b2, stream);
+    }
+    substitute(side, part, l.right_of(half).below(half), b2, stream);
+  }
+
   Device& device_;
   LeafKernels<T> leaves_;
 };

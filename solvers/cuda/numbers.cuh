@@ -60,6 +60,16 @@ __device__ thrust::complex<R> conjugate(thrust::complex<R> x) {
   return thrust::conj(x);
 }
 
+// Every lane gets that lane's value.
+template <std::floating_point R>
+__device__ R shuffle(R x, int lane) {
+  return __shfl_sync(whole_warp, x, lane);
+}
+template <class R>
+__device__ thrust::complex<R> shuffle(thrust::complex<R> x, int lane) {
+  return {shuffle(x.real(), lane), shuffle(x.imag(), lane)};
+}
+
 // Every lane gets the sum over the warp.
 __device__ inline double warp_sum(double x) {
   for (int distance = warp / 2; distance > 0; distance /= 2) {

@@ -100,13 +100,15 @@ class Cost {
   double keep() const {
     if (layout_.in_core()) return concurrent_ ? 0 : share_ / machine_.first_touch;
     const double disk = layout_.store.tier() == Tier::disk ? share_ / machine_.scratch_write : 0;
-    return share_ / machine_.link +
-           static_cast<double>(layout_.store.on_host) / machine_.first_touch + disk;
+    const double copying =
+        layout_.store.tier() == Tier::host ? fetch(share_) : share_ / machine_.link;
+    return copying + static_cast<double>(layout_.store.on_host) / machine_.first_touch + disk;
   }
 
   // From this rank's store to its device.
   double fetch(double bytes) const {
     if (layout_.in_core()) return 0;
+    if (layout_.store.tier() == Tier::host) return bytes / speeds_.pinned_link;
     const double cached =
         static_cast<double>(layout_.store.on_host) / static_cast<double>(layout_.store.size);
     return bytes *

@@ -6,9 +6,10 @@ namespace ladle::solvers {
 
 template <Scalar T>
 Panels<T>::Panels(const SweepLayout& layout, const SweepMemory& memory, Store& store,
-                  const Mover<T>& mover, Comm& comm, Device& device)
+                  const Mover<T>& mover, Comm& comm, Device& device, ThreadPool& threads)
     : layout_(layout),
       store_(store),
+      pinned_(memory.store, device, threads),
       mover_(mover),
       comm_(comm),
       bulk_{memory.bulk_work.as<T>(), device.make_stream()},
@@ -34,6 +35,11 @@ Matrix<T> Panels<T>::resident(Range panels) const {
 
 template <Scalar T>
 std::uint64_t Panels<T>::keep(Index panel, Matrix<T> memory) {
+  if (const auto place = pinned(panel)) {
+    copy(*place, memory, pinned_.stream());
+    pinned_.stream().synchronize();
+    return 0;
+  }
   const DeviceSpan<const T> whole(memory.data(), memory.columns() * layout_.stride);
   return store_.write(layout_.stored_bytes(panel).begin, whole.bytes());
 }
@@ -59,18 +65,32 @@ void Panels<T>::fetch(Index panel, const std::vector<Range>& rows,
                       const std::function<void(Matrix<T>)>& use) {
   if (layout_.in_core()) return use(resident({panel, panel + 1}));
   with_buffer(deal().columns_of(panel).size(), [&](Matrix<T> memory) {
-    for (const Range range : rows) {
-      const Bytes start = layout_.stored_bytes(panel).begin + range.begin * size_of<T>;
-      mover_.upload(
-          memory.rows(range), Layout::column_major, [&](const Box& box, HostMatrix<T> tile) {
-            for (Index j = 0; j < tile.columns(); ++j) {
-              const Index element = (box.columns.begin + j) * layout_.stride + box.rows.begin;
-              store_.read(start + element * size_of<T>, tile.column(j).bytes());
-            }
-          });
-    }
+    for (const Range range : rows) read_rows(panel, range, memory.rows(range));
     use(memory);
   });
+}
+
+template <Scalar T>
+void Panels<T>::read_rows(Index panel, Range rows, Matrix<T> to) {
+  if (const auto place = pinned(panel)) {
+    copy(to, place->rows(rows), pinned_.stream());
+    return pinned_.stream().synchronize();
+  }
+  const Bytes start = layout_.stored_bytes(panel).begin + rows.begin * size_of<T>;
+  mover_.upload(to, Layout::column_major, [&](const Box& box, HostMatrix<T> tile) {
+    for (Index j = 0; j < tile.columns(); ++j) {
+      const Index element = (box.columns.begin + j) * layout_.stride + box.rows.begin;
+      store_.read(start + element * size_of<T>, tile.column(j).bytes());
+    }
+  });
+}
+
+template <Scalar T>
+std::optional<HostMatrix<T>> Panels<T>::pinned(Index panel) {
+  const std::optional<HostBytes> all = pinned_.bytes();
+  if (!all) return std::nullopt;
+  return HostMatrix<T>(all->subspan(layout_.stored_bytes(panel)).as<T>(), height(),
+                       deal().columns_of(panel).size(), layout_.stride);
 }
 
 template <Scalar T>

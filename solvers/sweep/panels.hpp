@@ -5,6 +5,7 @@
 
 #include "solvers/methods/factorization.hpp"
 #include "solvers/sweep/layout.hpp"
+#include "solvers/sweep/pinned_store.hpp"
 
 namespace ladle::solvers {
 
@@ -26,7 +27,7 @@ template <Scalar T>
 class Panels {
  public:
   Panels(const SweepLayout& layout, const SweepMemory& memory, Store& store, const Mover<T>& mover,
-         Comm& comm, Device& device);
+         Comm& comm, Device& device, ThreadPool& threads);
 
   const SweepLayout& layout() const { return layout_; }
   const Deal& deal() const { return layout_.deal; }
@@ -83,10 +84,13 @@ class Panels {
 
   void fetch(Index panel, const std::vector<Range>& rows,
              const std::function<void(Matrix<T>)>& use);
+  void read_rows(Index panel, Range rows, Matrix<T> to);
+  std::optional<HostMatrix<T>> pinned(Index panel);
   std::vector<Range> rows_read(Index panel, const Pass& pass) const;
 
   const SweepLayout& layout_;
   Store& store_;
+  PinnedStore pinned_;
   const Mover<T>& mover_;
   Comm& comm_;
   Method method_ = Method::qr;

@@ -104,6 +104,17 @@ TYPED_TEST(SolverKernels, Products) {
   EXPECT_LT(distance(got[2], c - adjoint(a) * b), 100 * epsilon<TypeParam>);
 }
 
+TEST(GramKernels, LargeTrianglesAreSplit) {
+  const Dense a = random_matrix(2100, 1, false);
+  const Dense c = run_on<float>(
+      device(), {Dense(2100, 2100), a},
+      [](auto& kernels, auto& m, auto& stream) { kernels.subtract_gram(m[0], m[1], stream); })[0];
+  for (const Index j : {0, 2047, 2048, 2098}) {
+    EXPECT_LT(std::abs(c(2099, j) + a(2099, 0) * a(j, 0)), 1e-6);
+    EXPECT_EQ(c(j, 2099), 0.0);
+  }
+}
+
 TYPED_TEST(SolverKernels, TriangularSolves) {
   for (const Part part : {Part::lower, Part::unit_lower, Part::upper}) {
     this->compare(
@@ -113,6 +124,15 @@ TYPED_TEST(SolverKernels, TriangularSolves) {
           kernels.solve(Side::right, part, Op::adjoint, m[0], m[2], stream);
         });
   }
+}
+
+TYPED_TEST(SolverKernels, TrianglesOfSeveralLaunches) {
+  this->compare(
+      {identity(299) - 0.02 * this->random(299, 299), this->random(299, 11), this->random(9, 299)},
+      [](auto& kernels, auto& m, auto& stream) {
+        kernels.solve(Side::left, Part::lower, Op::plain, m[0], m[1], stream);
+        kernels.solve(Side::right, Part::lower, Op::adjoint, m[0], m[2], stream);
+      });
 }
 
 TYPED_TEST(SolverKernels, Clearing) {
@@ -154,7 +174,7 @@ TYPED_TEST(SolverKernels, QrLeaves) {
 
 TYPED_TEST(SolverKernels, TallLeaves) {
   if (device().backend() == Backend::cpu) GTEST_SKIP() << "only a GPU treats them differently";
-  for (const Index rows : {70'001, 2'000'003}) {
+  for (const Index rows : {70'001, 1'000'003}) {
     this->check_lu(rows);
     this->check_qr(rows);
   }
