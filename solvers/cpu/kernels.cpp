@@ -1,6 +1,7 @@
 #include "solvers/kernels.hpp"
 
 #include <cblas.h>
+#include <omp.h>
 
 #include <array>
 #include <cmath>
@@ -13,7 +14,20 @@ namespace ladle::solvers {
 namespace {
 
 constexpr int leaf_columns = 32;
-constexpr Index least_parallel_work = 1 << 15;  // in elements
+
+// Queues work that reads each element of `a` about `uses` times. Little work stays on one thread:
+// starting a team would cost more, and far more where the cores are shared.
+template <class T>
+void launch(Stream& stream, Matrix<T> a, Index uses, std::function<void()> kernel) {
+  constexpr double least_parallel_work = 1 << 23;  // in real multiplications, or their time's worth
+  constexpr Index cost_of_loading = 8;
+  const double work = static_cast<double>(a.rows() * a.columns()) *
+                      static_cast<double>(uses + cost_of_loading) * (is_complex<T> ? 4 : 1);
+  cpu::launch(stream, [work, run = std::move(kernel)] {
+    if (work < least_parallel_work) omp_set_num_threads(1);  // the device sets it for each kernel
+    run();
+  });
+}
 
 template <class T>
 HostMatrix<T> view(Matrix<T> a) {
@@ -68,7 +82,7 @@ void add_to(HostMatrix<double> table, Index line, double sum, double squares, do
 
 template <Scalar T>
 void measure_columns(HostMatrix<T> a, HostMatrix<double> table) {
-#pragma omp parallel for if (a.rows() * a.columns() > least_parallel_work)
+#pragma omp parallel for
   for (Index j = 0; j < a.columns(); ++j) {
     double sum = 0, squares = 0, largest = 0;
 #pragma omp simd reduction(+ : sum, squares) reduction(max : largest)
@@ -85,7 +99,7 @@ void measure_columns(HostMatrix<T> a, HostMatrix<double> table) {
 template <Scalar T>
 void measure_rows(HostMatrix<T> a, HostMatrix<double> table) {
   constexpr Index band = 512;
-#pragma omp parallel for if (a.rows() * a.columns() > least_parallel_work)
+#pragma omp parallel for
   for (Index first = 0; first < a.rows(); first += band) {
     const Index count = std::min(band, a.rows() - first);
     std::array<double, band> sum{}, squares{}, largest{};
@@ -107,7 +121,7 @@ void swap_rows_now(HostMatrix<T> a, HostMatrix<T> pivots, Op op) {
   const Index count = pivots.columns();
   std::vector<Index> partners(count);
   for (Index j = 0; j < count; ++j) partners[j] = j + static_cast<Index>(std::real(pivots(0, j)));
-#pragma omp parallel for if (8 * count * a.columns() > least_parallel_work)
+#pragma omp parallel for
   for (Index column = 0; column < a.columns(); ++column) {
     for (Index step = 0; step < count; ++step) {
       const Index j = op == Op::plain ? step : count - 1 - step;
@@ -146,13 +160,13 @@ class CpuKernels final : public Kernels<T> {
   void multiply(T alpha, Op op_a, Matrix<T> a, Op op_b, Matrix<T> b, T beta, Matrix<T> c,
                 Stream& stream) override {
     if (c.empty()) return;
-    cpu::launch(stream,
-                [=] { multiply_now(alpha, op_a, Operand(a), op_b, Operand(b), beta, Operand(c)); });
+    launch(stream, a, c.columns(),
+           [=] { multiply_now(alpha, op_a, Operand(a), op_b, Operand(b), beta, Operand(c)); });
   }
 
   void subtract_gram(Matrix<T> c, Matrix<T> a, Stream& stream) override {
     if (c.empty()) return;
-    cpu::launch(stream, [out = Operand(c), in = Operand(a)] {
+    launch(stream, a, a.rows() / 2, [out = Operand(c), in = Operand(a)] {
       constexpr auto herk = routine_for<T>(cblas_ssyrk, cblas_dsyrk, cblas_cherk, cblas_zherk);
       herk(CblasColMajor, CblasLower, CblasNoTrans, in.rows, in.columns, -1, in.data, in.stride, 1,
            out.data, out.stride);
@@ -161,7 +175,7 @@ class CpuKernels final : public Kernels<T> {
 
   void solve(Side side, Part part, Op op, Matrix<T> a, Matrix<T> b, Stream& stream) override {
     if (b.empty()) return;
-    cpu::launch(stream, [=, in = Operand(a), out = Operand(b)] {
+    launch(stream, b, a.rows() / 2, [=, in = Operand(a), out = Operand(b)] {
       constexpr auto trsm = routine_for<T>(cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm);
       const T one = 1;
       trsm(CblasColMajor, side == Side::left ? CblasLeft : CblasRight,
@@ -186,12 +200,12 @@ class CpuKernels final : public Kernels<T> {
   }
 
   void swap_rows(Matrix<T> a, Matrix<T> pivots, Op op, Stream& stream) override {
-    cpu::launch(stream, [=] { swap_rows_now(view(a), view(pivots), op); });
+    launch(stream, a.top(pivots.columns()), 64, [=] { swap_rows_now(view(a), view(pivots), op); });
   }
 
   void measure(Matrix<T> a, Matrix<double> of_rows, Matrix<double> of_columns,
                Stream& stream) override {
-    cpu::launch(stream, [=] {
+    launch(stream, a, 8, [=] {
       measure_columns(view(a), view(of_columns));
       if (!of_rows.empty()) measure_rows(view(a), view(of_rows));
     });
@@ -201,7 +215,7 @@ class CpuKernels final : public Kernels<T> {
 
   void factor_lu(Matrix<T> leaf, Matrix<T> pivots, Stream& stream) override {
     LADLE_ASSERT(leaf.columns() <= leaf_columns);
-    cpu::launch(stream, [a = Operand(leaf), distances = view(pivots)] {
+    launch(stream, leaf, leaf.columns(), [a = Operand(leaf), distances = view(pivots)] {
       std::array<lapack_int, leaf_columns> partners{};
       LADLE_ASSERT(lapack::getrf<T>(LAPACK_COL_MAJOR, a.rows, a.columns, a.data, a.stride,
                                     partners.data()) >= 0);
@@ -210,7 +224,7 @@ class CpuKernels final : public Kernels<T> {
   }
 
   void factor_cholesky(Matrix<T> leaf, Stream& stream) override {
-    cpu::launch(stream, [leaf, a = Operand(leaf)] {
+    launch(stream, leaf, leaf.columns(), [leaf, a = Operand(leaf)] {
       const int failed = lapack::potrf<T>(LAPACK_COL_MAJOR, 'L', a.rows, a.data, a.stride);
       LADLE_ASSERT(failed >= 0);
       if (failed > 0) view(leaf)(failed - 1, failed - 1) = 0;
@@ -219,7 +233,7 @@ class CpuKernels final : public Kernels<T> {
 
   void factor_qr(Matrix<T> leaf, Matrix<T> r, Matrix<T> s, Stream& stream) override {
     LADLE_ASSERT(leaf.columns() <= leaf_columns);
-    cpu::launch(stream, [=, v = Operand(leaf)] {
+    launch(stream, leaf, leaf.columns(), [=, v = Operand(leaf)] {
       std::vector<T> memory(v.columns * v.columns);
       const Matrix<T> small({memory.data(), std::ssize(memory)}, v.columns, v.columns);
       LADLE_ASSERT(lapack::geqrt3<T>(LAPACK_COL_MAJOR, v.rows, v.columns, v.data, v.stride,

@@ -39,7 +39,8 @@ class Cost {
     // Panels are factored one after the other, at about half the updates' rate.
     const double panel_flops = std::min(1.0, 1.5 * width_ / n_) * flops;
     const double panels = n_ / speeds_.panel_columns + 2 * panel_flops / speeds_.peak_flops;
-    const double updates = compute(flops) * share_ / bytes_;
+    // An update's row swaps and triangular solve take as long as a few more panels' height would.
+    const double updates = compute(flops) * share_ / bytes_ * (1 + std::min(1.0, 4 * width_ / m_));
     // The mean part of a panel that lies below the diagonal, and that a later slab reads.
     const double lower = 1 - n_ / m_ / 2;
     const double streamed =
@@ -48,8 +49,9 @@ class Cost {
                           steps(panels_ * (slabs + 3) / 2);
     const double working = together(updates, panels + moving);
     if (!layout_.in_core()) return read(share_) + keep() + working;
-    // The last slab's work cannot start before all is read.
-    return slabs > 1 ? std::max(working + read(share_) / slabs, read(share_) + 2 * working / slabs)
+    // Later slabs have more work, and the last one's cannot start before all is read.
+    return slabs > 1 ? std::max(working + read(share_) / slabs,
+                                read(share_) + std::min(1.0, 3 / slabs) * working)
                      : read(share_) + working;
   }
 
