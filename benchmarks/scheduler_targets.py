@@ -29,7 +29,13 @@ class GpuWatch:
     """Samples the first GPU's used memory from outside the process."""
 
     def __init__(self) -> None:
-        query = ["nvidia-smi", "-i", "0", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
+        query = [
+            "nvidia-smi",
+            "-i",
+            "0",
+            "--query-gpu=memory.used",
+            "--format=csv,noheader,nounits",
+        ]
         self.before = int(subprocess.check_output(query))
         self.process = subprocess.Popen([*query, "-lms", "20"], stdout=subprocess.PIPE, text=True)
 
@@ -130,12 +136,15 @@ class Bench:
         def small(count: int) -> list[Json]:
             kinds = [("sort", {"input": "small.h5:/b"}), ("solve", {"a": "small.h5:/a"})]
             return [
-                {kinds[i % 2][0]: {**kinds[i % 2][1], "output": f"out/{i}.h5"}} for i in range(count)
+                {kinds[i % 2][0]: {**kinds[i % 2][1], "output": f"out/{i}.h5"}}
+                for i in range(count)
             ]
 
         seconds = self.ladle("plan", small(10_000)).seconds
         self.check("Planning 10,000 jobs", f"{seconds:.1f} s", "< 10 s", seconds < 10)
-        each = (self.ladle("run", small(202)).seconds - self.ladle("run", small(2), "--force").seconds) / 200
+        each = (
+            self.ladle("run", small(202)).seconds - self.ladle("run", small(2), "--force").seconds
+        ) / 200
         self.check("A small job, with its sync", f"{1e3 * each:.1f} ms", "< 20 ms", each < 0.02)
 
 

@@ -52,7 +52,7 @@ void print_plan(const JobReport& job, std::ostream& out) {
   };
   out << printable(fmt::format("{}: {} -> {}", job.name, job.kind, short_path(job.output))) << '\n';
   if (job.status != Status::planned) line("status", name_of(job.status));
-  if (job.up_to_date) line("status", "up to date: it runs only with --force");
+  if (job.up_to_date) line("note", "it is up to date, so it runs only with --force");
   if (!job.strategy.empty()) {
     line("strategy", job.strategy + (job.detail.empty() ? "" : ": " + job.detail));
     line("runs on", fmt::format("{}, {}; {} tier, {}", rank_range(job.ranks), job.device,
