@@ -21,7 +21,7 @@ endif()
 include(${CMAKE_CURRENT_LIST_DIR}/Cuda.cmake)
 
 if(LADLE_SANITIZE)
-  add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
+  add_compile_options(-Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
 endif()
@@ -33,6 +33,10 @@ target_compile_options(ladle_options INTERFACE
   "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--extended-lambda;-Xcompiler=-Wall>")
 # fmt 9 turns constexpr off under nvcc, and then does not compile as C++20.
 target_compile_definitions(ladle_options INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:FMT_USE_CONSTEXPR=1>)
+if(LADLE_SANITIZE)  # only here, so that the ordinary build still notices a missing #include
+  target_precompile_headers(ladle_options INTERFACE <algorithm> <complex> <condition_variable>
+    <filesystem> <functional> <future> <map> <memory> <optional> <variant> <vector> <fmt/core.h>)
+endif()
 if(LADLE_WERROR)
   target_compile_options(ladle_options INTERFACE
     $<$<COMPILE_LANGUAGE:CXX>:-Werror> $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>)
