@@ -49,10 +49,9 @@ class Cost {
                           steps(panels_ * (slabs + 3) / 2);
     const double working = together(updates, panels + moving);
     if (!layout_.in_core()) return read(share_) + keep() + working;
-    // Later slabs have more work, and the last one's cannot start before all is read.
-    return slabs > 1 ? std::max(working + read(share_) / slabs,
-                                read(share_) + std::min(1.0, 3 / slabs) * working)
-                     : read(share_) + working;
+    // Reading overlaps the work, but the first slabs have little of that, and the last one most.
+    const double exposed = std::min(1.0, 3 / slabs);
+    return std::max(working + exposed * read(share_), read(share_) + exposed * working);
   }
 
   double solve() const {
@@ -97,7 +96,10 @@ class Cost {
     return concurrent_ ? std::max(a, b) + std::min(a, b) / 2 : a + b;
   }
 
-  double read(double bytes) const { return bytes / std::min(machine_.file_read, machine_.link); }
+  // From an input file into the ring, and from there to the device.
+  double read(double bytes) const {
+    return bytes / machine_.file_read + bytes / speeds_.pinned_link;
+  }
 
   double keep() const {
     if (layout_.in_core()) return concurrent_ ? 0 : share_ / machine_.first_touch;

@@ -56,12 +56,12 @@ typename Solutions<T>::Block Solutions<T>::make_block(Range sides, Index probes,
                                                       Sharing sharing) const {
   const auto phase = bench_.job.log.phase("read");
   const Index count = sides.size() + probes;
-  const Block block{sides,
-                    sharing,
-                    host_block(of_sides, problem_.rows, count),
-                    host_block(of_solutions, problem_.columns, count),
-                    std::vector<double>(count, NAN),
-                    std::vector<double>(count, NAN)};
+  Block block{sides,
+              sharing,
+              host_block(of_sides, problem_.rows, count),
+              host_block(of_solutions, problem_.columns, count),
+              std::vector<double>(count, NAN),
+              std::vector<double>(count, NAN)};
   const Index step = std::max<Index>(256, ceil_div(sides.size(), bench_.job.threads.size()));
   bench_.job.threads.for_each(ceil_div(sides.size(), step), [&](Index index) {
     const Range part = chunk_of(sides.size(), step, index);
