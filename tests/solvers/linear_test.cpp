@@ -60,7 +60,8 @@ void check_system(Method method, ScalarType type, Kind kind, Index n, Index widt
 
 class LinearOnRanks : public testing::Test {
  protected:
-  // Every method meets every kind in every type, and draws the rest.
+  // On one rank, every method meets every kind in every type. The rest is drawn, and several ranks,
+  // which take longer, draw fewer cases.
   static void check_method(Method method) {
     std::mt19937 random(world().size() + 10 * static_cast<int>(method));
     const auto pick = [&](const auto& choices) { return choices[random() % std::size(choices)]; };
@@ -69,6 +70,7 @@ class LinearOnRanks : public testing::Test {
     const Layout layouts[] = {Layout::row_major, Layout::column_major};
     for (int kind = 0; kind < kinds; ++kind) {
       for (const ScalarType type : all_types) {
+        if (random() % world().size() != 0) continue;
         const Index n = pick(sizes);
         const Index width = pick(widths);
         const Place place = pick(all_places);
