@@ -60,6 +60,9 @@ TEST(Hdf5Storage, FiltersInAnyOrder) {
 }
 
 TEST(Hdf5Storage, FiltersFromPlugins) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "the Blosc plugin leaks, and is unloaded before a suppression could name it";
+#endif
   {
     const hdf5::Session session;
     if (H5Zfilter_avail(blosc) <= 0) GTEST_SKIP() << "no Blosc plugin";
