@@ -36,7 +36,7 @@ Pieces Splitter::pieces_for(int rank) const {
   Pieces pieces;
   for (Index run = 0; run < std::ssize(runs_); ++run) {
     const Range piece{rank == 0 ? cursors()[run] : lows(rank - 1)[run], lows(rank)[run]};
-    if (piece.size() < 0) fail_check("a stored run is out of order");
+    if (piece.end < piece.begin) fail_check("a stored run is out of order");
     if (!piece.empty()) pieces.push_back(piece);
   }
   return pieces;

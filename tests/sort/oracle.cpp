@@ -41,7 +41,9 @@ int compare(const OracleKey& key, Index row_a, Index row_b) {
   const std::byte* const a = key.column->at(row_a, key.index);
   const std::byte* const b = key.column->at(row_b, key.index);
   const int direction = key.descending ? -1 : 1;
-  if (type.kind == Kind::string) return direction * std::memcmp(a, b, type.size);
+  if (type.kind == Kind::string) {
+    return key.descending ? std::memcmp(b, a, type.size) : std::memcmp(a, b, type.size);
+  }
   const long double x = number(type, a);
   const long double y = number(type, b);
   if (std::isnan(x) || std::isnan(y)) return int{std::isnan(x)} - int{std::isnan(y)};
