@@ -47,7 +47,8 @@ def test_a_table_keeps_its_values_and_types(user, storage):
     names = np.array([b"n" * (i // 700) + b"%d" % i for i in range(ROWS)], object)
     text_storage = {key: value for key, value in storage.items() if key != "fletcher32"}
     for part, rows in enumerate([slice(0, 1000), slice(1000, ROWS)]):
-        with h5py.File(user.folder / f"{part}.h5", "w", libver=["earliest", "latest"][part]) as file:
+        version = ["earliest", "latest"][part]
+        with h5py.File(user.folder / f"{part}.h5", "w", libver=version) as file:
             for name, values in table.items():
                 file.create_dataset(name, data=values[rows], **storage)
             file.create_dataset("name", data=names[rows], dtype=h5py.string_dtype(), **text_storage)

@@ -1,4 +1,4 @@
-"""Files that release 1.0 wrote. Every later release must open them, so they are never made again."""
+"""Files that release 1.0 wrote. Later releases must open them, so they are never made again."""
 
 import json
 import shutil
