@@ -68,8 +68,8 @@ int main(int argc, char** argv) try {
   Cblacs_gridinit(&grid, "Row", 1, world.size());
   double best = INFINITY;
   for (const int block : {64, 128, 256}) {
-    best =
-        std::min(best, seconds_to_factor(world, grid, argc > 1 ? std::stoi(argv[1]) : 6000, block));
+    best = std::min(
+        best, ladle::seconds_to_factor(world, grid, argc > 1 ? std::stoi(argv[1]) : 6000, block));
   }
   if (world.is_root()) std::cout << best << '\n';
 } catch (const std::exception& error) {
