@@ -10,4 +10,9 @@ if(LADLE_FUZZ)
     target_link_libraries(${name} PRIVATE ladle_framework HDF5::HDF5)
     target_link_options(${name} PRIVATE -fsanitize=fuzzer)
   endforeach()
+
+  # The job-file parsers alone: the rest of the scheduler would bring in every kernel.
+  file(GLOB parsers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/scheduler/jobfile/*.cpp)
+  target_sources(jobs_fuzzer PRIVATE ${parsers} ${PROJECT_SOURCE_DIR}/scheduler/report/text.cpp)
+  target_link_libraries(jobs_fuzzer PRIVATE ladle_generate FastFloat::fast_float yaml_cpp)
 endif()
