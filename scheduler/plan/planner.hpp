@@ -59,8 +59,8 @@ class Planner {
 
   bool is_blocked(Index task);
   bool is_up_to_date(Index task, const Inputs& inputs);
-  std::optional<Candidate> examine(Index task, const DiskSpace& space);
-  Candidate size_up(Index task, const Examined& examined, const DiskSpace& space);
+  std::optional<Candidate> examine(Index index, const DiskSpace& space);
+  Candidate size_up(Index index, const Examined& examined, const DiskSpace& space);
   bool resume(const Examined& examined, const Footprint& ceiling, Candidate& candidate) const;
   void record(const Candidate& candidate, const Placement& placement);
 
