@@ -9,7 +9,7 @@
 namespace ladle::scheduler {
 namespace {
 
-JobReport example() {
+JobReport fit_job() {
   return {.name = "fit",
           .kind = "solve",
           .output = "/data/fit.h5",
@@ -33,7 +33,7 @@ JobReport example() {
 }
 
 TEST(Report, ComesBackAsItWasWritten) {
-  const std::vector<JobReport> jobs{example(),
+  const std::vector<JobReport> jobs{fit_job(),
                                     {.name = "b", .status = Status::failed, .error = "no"}};
   EXPECT_EQ(to_json(parse_report(to_json(jobs))), to_json(jobs));
   EXPECT_EQ(parse_report(to_json(jobs[0])).at(0).peak, jobs[0].peak);
@@ -42,7 +42,7 @@ TEST(Report, ComesBackAsItWasWritten) {
 
 TEST(Report, TheTableLeavesOutEmptyColumns) {
   std::ostringstream out;
-  print_table({example()}, out);
+  print_table({fit_job()}, out);
   EXPECT_EQ(out.str(),
             "job  status  ranks  tier  time   read       device peak        host peak          "
             "backward error  output\n"
