@@ -60,6 +60,7 @@ TEST(Text, OnlyHarmlessCharactersReachATerminal) {
 
 TEST(Timeline, IsBoundedAndStillSpansTheJob) {
   std::vector<TimelineSpan> spans;
+  spans.reserve(5001);
   for (int i = 0; i < 5000; ++i)
     spans.push_back({i % 2 == 0 ? "read" : "sort", 10.0 + i, 11.0 + i});
   spans.push_back({"read", 10.5, 11, 1});
