@@ -78,7 +78,8 @@ Values keys(Index count, Distribution distribution, Word seed) {
       return tabulate([=](Index i) { return normal<T>(random[i], second[i]); });
     case Distribution::zipf: {
       // The value k, from 1 up, has a chance in proportion to ln(1 + 1/k), or about 1/k.
-      const double most = std::min<double>(count, std::numeric_limits<T>::max());
+      const double most =
+          std::min<double>(count, static_cast<double>(std::numeric_limits<T>::max()));
       const double span = std::log(most + 1);
       return tabulate([=](Index i) {
         const double value = std::floor(std::exp(span * spread<double>(random[i])));

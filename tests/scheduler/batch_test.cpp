@@ -89,7 +89,7 @@ TEST(BatchOnRanks, RanksWithUnequalBudgetsRunThePlanThatWasShown) {
   desk.options.device_memory = MiB + world().rank() * 50 * MiB;
   desk.options.host_memory = (world().size() - world().rank()) * MiB;
   const std::string jobs = fmt::format(R"(jobs:
-- generate: {{keys: 4e5, output: keys.h5}}
+- generate: {{keys: 6e5, output: keys.h5}}
 - {{ranks: {}, sort: {{input: keys.h5, permutation: true, output: sorted.h5}}}})",
                                        world().size());
   const JobReport planned = desk.plan(jobs).jobs.at("sorted");
@@ -101,7 +101,7 @@ TEST(BatchOnRanks, RanksWithUnequalBudgetsRunThePlanThatWasShown) {
   EXPECT_EQ(std::tie(ran.budget.device, ran.budget.host), std::tuple(MiB, MiB));
   EXPECT_TRUE(ran.peak.value().fits(ran.predicted) && ran.predicted.fits(ran.budget));
   const std::vector<Index> keys = desk.read("sorted.h5", "/keys");
-  EXPECT_TRUE(keys.size() == 400'000 && std::is_sorted(keys.begin(), keys.end()));
+  EXPECT_TRUE(keys.size() == 600'000 && std::is_sorted(keys.begin(), keys.end()));
   EXPECT_EQ(desk.files(), "keys.h5 sorted.h5");
 }
 

@@ -166,8 +166,9 @@ TEST(TroubleOnRanks, SubnormalMatrices) {
 
 TEST(TroubleOnRanks, IllConditioningIsFlagged) {
   Dense hilbert(14, 14);
-  for (Index i = 0; i < 14 * 14; ++i)
-    hilbert.values[i] = 1 / static_cast<double>(1 + i / 14 + i % 14);
+  for (Index i = 0; i < 14; ++i) {
+    for (Index j = 0; j < 14; ++j) hilbert.values[14 * i + j] = 1 / static_cast<double>(1 + i + j);
+  }
   EXPECT_TRUE(contains(joined(System(hilbert, {}).run().record.warnings), "ill-conditioned"));
 }
 
