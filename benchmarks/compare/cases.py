@@ -2,6 +2,7 @@
 
 import subprocess
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import h5py
 import numpy as np
@@ -111,22 +112,29 @@ def cpu_solve(bench: Bench) -> Rows:
 
 
 def scaling(bench: Bench) -> Rows:
-    """Ten times the rows, under the same budgets, should take at most 13 times as long."""
-    rows, mib = 4_000_000, 1 << 20
+    """Ten times the rows, under the same budgets, should take at most 13 times as long.
+
+    The small sort runs ten times, so that both sides meet as much of the machine's noise.
+    """
+    rows, mib, once = 4_000_000, 1 << 20, replace(bench, repeats=1)
+
+    def seconds(tier: str, flags: list[str]) -> float:
+        entry = once.ladle("sort", {**KEYS, "permutation": True}, *flags).entry
+        assert entry["tier"] == tier
+        assert all(memory["peak"] <= memory["budget"] for memory in entry["memory"].values())
+        return entry["end"] - entry["start"]
+
+    def best_total(count: int, times: int, tier: str, flags: list[str]) -> float:
+        bench.generate(keys=count)
+        return min(sum(seconds(tier, flags) for _ in range(times)) for _ in range(bench.repeats))
+
     for tier, flags in (
         ("device", budgets(4096 * mib)),
         ("host", budgets(8 * mib, 4096 * mib)),
         ("disk", budgets(8 * mib, 8 * mib)),
     ):
-        seconds = []
-        for count in (10 * rows, rows):
-            bench.generate(keys=count)
-            entry = bench.ladle("sort", {**KEYS, "permutation": True}, *flags).entry
-            assert entry["tier"] == tier
-            assert all(memory["peak"] <= memory["budget"] for memory in entry["memory"].values())
-            seconds.append(entry["end"] - entry["start"])
-        case = f"Sort 40 million rows, {tier} tier"
-        yield Row(case, "10 times a tenth of them", seconds[0], 10 * seconds[1])
+        large, small = best_total(10 * rows, 1, tier, flags), best_total(rows, 10, tier, flags)
+        yield Row(f"Sort 40 million rows, {tier} tier", "Ten sorts of 4 million", large, small)
 
 
 SUITES: dict[str, list[Callable[[Bench], Rows]]] = {
