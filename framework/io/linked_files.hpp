@@ -8,7 +8,8 @@
 namespace ladle {
 
 // The other files whose data an HDF5 file shows at `path`, or anywhere if that is empty, through
-// external links and virtual datasets. What cannot be read adds none: opening it says why.
+// external links, virtual datasets and external storage. What cannot be read adds none: opening it
+// says why.
 std::set<Path> linked_files(const Path& file, const std::string& path);
 
 }  // namespace ladle

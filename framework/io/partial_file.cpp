@@ -100,8 +100,9 @@ PartialFile::~PartialFile() {
 
 void PartialFile::publish() {
   // A private result stays private when it is made again, where the file system has permissions.
-  if (struct stat old{}; stat(target_.c_str(), &old) == 0)
+  if (struct stat old{}; stat(target_.c_str(), &old) == 0) {
     fchmod(file_->descriptor(), old.st_mode & 0777);
+  }
   file_->sync();
   if (!is_at(*file_, path_)) {
     fail("cannot write {}: {} was removed while the job ran.", output_.string(), path_.string());
@@ -127,6 +128,11 @@ std::shared_ptr<const File> PartialFile::join(const Path& path, const Path& outp
 }
 
 Path PartialFile::path_for(const Path& output) { return hidden_name(follow_links(output)); }
+
+void PartialFile::leave_trace(const Path& output) try {
+  const File trace(path_for(output), File::Mode::create);
+} catch (const Error&) {  // only a warning depends on it
+}
 
 void PartialFile::remove_abandoned(const Path& output) try {
   const Path path = path_for(output);

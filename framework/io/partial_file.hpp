@@ -29,6 +29,9 @@ class PartialFile {
   // Where `output` lies while it is written.
   static Path path_for(const Path& output);
 
+  // Leaves an empty file there, as a sign that a run began `output` and means to go on with it.
+  static void leave_trace(const Path& output);
+
   static void remove_abandoned(const Path& output);
 
  private:

@@ -64,6 +64,27 @@ def test_a_table_keeps_its_values_and_types(user, storage):
     assert list(user.read("out.h5", "name")) == list(names[order])
 
 
+@pytest.mark.parametrize("track_order", [False, True])
+def test_objects_with_many_attributes_are_copied_by_ladle_and_from_it(user, track_order):
+    # Before HDF5 1.14.4, the library crashes as it copies a string among more than 8 attributes.
+    attributes = {f"name {i}": f"text {i}" for i in range(12)}
+    with h5py.File(user.folder / "in.h5", "w", libver="latest") as file:
+        for group in ("Header", "Header/units", "t"):
+            file.create_group(group, track_order=track_order).attrs.update(attributes)
+        for dataset in ("Header/units/scale", "t/key"):
+            file.create_dataset(dataset, data=[2, 1], track_order=track_order)
+            file[dataset].attrs.update(attributes)
+        file["Header/alias"] = h5py.SoftLink("/t/key")
+    job = {"input": "in.h5:/t", "by": "key", "copy": "/Header", "output": "out.h5:/new/t"}
+    user.write_jobs({"sort": job})
+    user.run(LADLE, "run", "jobs.yaml")
+    with h5py.File(user.folder / "out.h5") as out, h5py.File(user.folder / "copy.h5", "w") as copy:
+        for path in ("Header", "Header/units", "Header/units/scale", "Header/alias"):
+            assert dict(out[path].attrs) == attributes
+        out.copy("new", copy)
+        assert dict(copy["new/t"].attrs) == dict(copy["new/t/key"].attrs) == attributes
+
+
 def test_numpy_records_and_fortran_order(user):
     records = columns()["records"]
     cube = np.asfortranarray(rng.random((ROWS, 3, 4)).astype(">f4"))

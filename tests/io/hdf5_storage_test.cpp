@@ -3,6 +3,7 @@
 #include <random>
 
 #include "framework/core/fault.hpp"
+#include "framework/io/linked_files.hpp"
 #include "tests/io/hdf5_files.hpp"
 
 namespace ladle::test {
@@ -168,6 +169,32 @@ TEST(Hdf5Storage, CompactScalarAndExternal) {
   EXPECT_EQ(numbers_in(small), values);
   EXPECT_EQ(numbers_in(outside), values);
   EXPECT_EQ(numbers_in(scalar), std::vector<double>{3});
+}
+
+TEST(Hdf5Storage, ExternalStorageMustBeWhole) {
+  const Folder folder;
+  Hdf5File file(folder / "a.h5");
+  const Id creation(H5Pcreate(H5P_DATASET_CREATE));
+  check(H5Pset_external(creation, "head.bin", 8, 16));
+  check(H5Pset_external(creation, "rest.bin", 0, H5F_UNLIMITED));
+  const Source source = file.add("a", H5T_IEEE_F64LE, {4}, 0, nullptr, creation);
+  file.close();
+  write_file(folder / "head.bin", as_text<double>({0, 1, 2}));
+  EXPECT_TRUE(contains(refusal_of(source), "rest.bin: No such file"));
+  write_file(folder / "rest.bin", as_text<double>({3}));
+  EXPECT_TRUE(contains(refusal_of(source), "rest.bin, which is truncated"));
+  write_file(folder / "rest.bin", as_text<double>({3, 4}));
+  EXPECT_EQ(numbers_in(source), (std::vector<double>{1, 2, 3, 4}));
+  EXPECT_EQ(linked_files(source.file, "/a"), (std::set{folder / "head.bin", folder / "rest.bin"}));
+}
+
+TEST(Hdf5Storage, OpensAfterAProgramHasClosedTheLibrary) {
+  const Folder folder;
+  const Source source = write_dataset(folder / "a.h5", "a", counting<double>(3));
+  for (int run = 0; run < 2; ++run) {
+    EXPECT_EQ(numbers_in(source), counting<double>(3));
+    ASSERT_GE(H5close(), 0);
+  }
 }
 
 TEST(Hdf5Storage, MatlabArraysAreAsMatlabShowsThem) {

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <fstream>
 #include <numeric>
-#include <set>
 
 #include "framework/io/catalog.hpp"
 #include "tests/support/datasets.hpp"
 #include "tests/support/environment.hpp"
+#include "tests/support/files.hpp"
 
 namespace ladle::test {
 
@@ -55,25 +54,6 @@ std::vector<T> counting(Index count) {
 template <class T>
 std::string as_text(const std::vector<T>& values) {
   return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
-}
-
-inline Source write_file(const Path& file, const std::string& bytes) {
-  std::ofstream(file, std::ios::binary) << bytes;
-  return {file};
-}
-
-inline std::string read_file(const Path& file) {
-  std::string bytes(file_size(file), '\0');
-  std::ifstream(file, std::ios::binary).read(bytes.data(), std::ssize(bytes));
-  return bytes;
-}
-
-inline std::set<std::string> names_in(const Path& folder) {
-  std::set<std::string> names;
-  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
-    names.insert(entry.path().filename());
-  }
-  return names;
 }
 
 }  // namespace ladle::test

@@ -193,13 +193,6 @@ std::vector<std::string> copy_attributes(hid_t from, hid_t to) {
   return dropped;
 }
 
-std::vector<std::string> drop_references(hid_t object) {
-  std::vector<std::string> names = attribute_names(object);
-  std::erase_if(names, [&](const auto& name) { return !Stored(object, name).has_references(); });
-  for (const std::string& name : names) check(H5Adelete(object, name.c_str()));
-  return names;
-}
-
 Id text_type() {
   Id type(H5Tcopy(H5T_C_S1));
   check(H5Tset_size(type, H5T_VARIABLE));

@@ -15,9 +15,6 @@ void set_attribute(hid_t object, const std::string& name, const AttributeValue& 
 // Returns the names of those that it left out, because they hold references.
 std::vector<std::string> copy_attributes(hid_t from, hid_t to);
 
-// Removes those that hold references, and returns their names.
-std::vector<std::string> drop_references(hid_t object);
-
 Id text_type();  // UTF-8, of any length
 
 }  // namespace ladle::hdf5

@@ -102,6 +102,9 @@ herr_t on_truncate(H5FD_t* base, hid_t, hbool_t) noexcept {
   });
 }
 
+// A program that embeds Ladle may call H5close() between two runs, which forgets the driver.
+hid_t registered_driver = H5I_INVALID_HID;
+
 hid_t register_driver() {
   H5FD_class_t driver{};
 #ifdef H5FD_CLASS_VERSION
@@ -111,6 +114,10 @@ hid_t register_driver() {
   driver.name = "ladle";
   driver.maxaddr = INT64_MAX;
   driver.fc_degree = H5F_CLOSE_WEAK;
+  driver.terminate = []() -> herr_t {
+    registered_driver = H5I_INVALID_HID;
+    return 0;
+  };
   driver.open = on_open;
   driver.close = on_close;
   driver.cmp = on_compare;
@@ -135,9 +142,9 @@ hid_t register_driver() {
 
 // The library's caches lie outside the budgets, so they are kept small.
 Id file_access() {
-  static const hid_t driver = register_driver();
+  if (registered_driver == H5I_INVALID_HID) registered_driver = register_driver();
   Id access(H5Pcreate(H5P_FILE_ACCESS));
-  check(H5Pset_driver(access, driver, nullptr));
+  check(H5Pset_driver(access, registered_driver, nullptr));
   check(H5Pset_cache(access, 0, 1, 0, 1));
   H5AC_cache_config_t metadata{.version = H5AC__CURR_CACHE_CONFIG_VERSION};
   check(H5Pget_mdc_config(access, &metadata));
@@ -152,13 +159,13 @@ Id file_access() {
 
 Id open_file(const Path& path) { return Id(H5Fopen(path.c_str(), H5F_ACC_RDONLY, file_access())); }
 
-Id create_file(const std::shared_ptr<const File>& file) {
+Id create_file(const std::shared_ptr<const File>& file, hid_t creation) {
   const Id access = file_access();
   check(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_LATEST));  // for large attributes
   check(H5Pset_alignment(access, MiB, 4 * KiB));
   check(H5Pset_fclose_degree(access, H5F_CLOSE_SEMI));  // a close is never put off
   file_being_created = &file;
-  const hid_t created = H5Fcreate("output", H5F_ACC_TRUNC, H5P_DEFAULT, access);
+  const hid_t created = H5Fcreate("output", H5F_ACC_TRUNC, creation, access);
   file_being_created = nullptr;
   return Id(created);
 }

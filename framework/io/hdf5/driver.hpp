@@ -18,7 +18,7 @@ namespace ladle::hdf5 {
 Id open_file(const Path& path);
 
 // Starts an HDF5 file in `file`, which is empty.
-Id create_file(const std::shared_ptr<const File>& file);
+Id create_file(const std::shared_ptr<const File>& file, hid_t creation);
 
 struct StoredChunk {
   Range extent;                       // in the dataset's file

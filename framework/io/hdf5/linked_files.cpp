@@ -1,7 +1,7 @@
 #include "framework/io/linked_files.hpp"
 
 #include "framework/io/hdf5/driver.hpp"
-#include "framework/io/hdf5/virtual_sources.hpp"
+#include "framework/io/hdf5/outside_data.hpp"
 
 namespace ladle {
 namespace hdf5 {
@@ -9,7 +9,7 @@ namespace {
 
 void add_files_of(hid_t object, std::set<Path>& files) {
   files.insert(file_name(object));
-  if (H5Iget_type(object) == H5I_DATASET) files.merge(check_virtual_sources(object));
+  if (H5Iget_type(object) == H5I_DATASET) files.merge(check_outside_data(object));
 }
 
 void add_files_at(const Path& path, const std::string& place, std::set<Path>& files) {

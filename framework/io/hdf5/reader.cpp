@@ -3,8 +3,8 @@
 #include "framework/io/formats.hpp"
 #include "framework/io/hdf5/attributes.hpp"
 #include "framework/io/hdf5/chunked_storage.hpp"
+#include "framework/io/hdf5/outside_data.hpp"
 #include "framework/io/hdf5/types.hpp"
-#include "framework/io/hdf5/virtual_sources.hpp"
 #include "framework/io/text.hpp"
 
 namespace ladle {
@@ -155,7 +155,7 @@ class Reader {
 
   // Variable-length strings get `string_bytes`, or with 0 what the longest needs.
   FoundArray describe(hid_t dataset, const std::string& path, Bytes string_bytes) const {
-    check_virtual_sources(dataset);  // first, since finding the shape may open them
+    check_outside_data(dataset);  // first, since finding the shape may open them
     DatasetInfo info{input_, path, where(path), shape_of(Id(H5Dget_space(dataset)))};
     info.space_axes = info.shape.size();
     const Id type = innermost_type(Id(H5Dget_type(dataset)), info.shape);

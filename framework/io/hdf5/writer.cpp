@@ -11,8 +11,18 @@ namespace {
 
 constexpr int gzip_level = 4;  // only recorded: readers need no level
 
+// Past eight attributes, the library would move them out of the object's header. Before
+// HDF5 1.14.4, copying an object with a string among those crashes the program: h5copy, or h5py's
+// copy().
+Id object_creation(hid_t kind) {
+  constexpr unsigned most_in_header = 1024;
+  Id creation(H5Pcreate(kind));
+  check(H5Pset_attr_phase_change(creation, most_in_header, most_in_header));
+  return creation;
+}
+
 Id dataset_creation() {
-  Id creation(H5Pcreate(H5P_DATASET_CREATE));
+  Id creation = object_creation(H5P_DATASET_CREATE);
   check(H5Pset_obj_track_times(creation, false));
   check(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
   return creation;
@@ -47,9 +57,8 @@ std::string read_report(hid_t group) {
 Writer::Writer(const std::shared_ptr<const File>& file, Path shown, JobLog& log)
     : shown_(std::move(shown)), log_(log) {
   const Session session("create " + shown_.string());
-  file_ = create_file(file);
+  file_ = create_file(file, object_creation(H5P_FILE_CREATE));
   link_creation_ = Id(H5Pcreate(H5P_LINK_CREATE));
-  check(H5Pset_create_intermediate_group(link_creation_, 1));
   check(H5Pset_char_encoding(link_creation_, H5T_CSET_UTF8));
 }
 
@@ -90,7 +99,7 @@ Id Writer::create_growing(const DatasetSpec& dataset, const Chunking& chunking) 
 }
 
 Id Writer::create_dataset(const DatasetSpec& dataset, hid_t space, hid_t creation) {
-  require_vacant(dataset.path);
+  make_room_for(dataset.path);
   Id created(H5Dcreate2(file_, dataset.path.c_str(), to_hdf5(dataset.type), space, link_creation_,
                         creation, H5P_DEFAULT));
   take_attributes(dataset.attributes_from, created);
@@ -105,21 +114,23 @@ void Writer::create_group(const std::string& path, const ObjectName& attributes_
 void Writer::copy_object(const ObjectName& from) {
   const Session session(
       fmt::format("copy {}:{} to {}", from.file.string(), from.path, shown_.string()));
-  require_vacant(from.path);
+  make_room_for(from.path);
   const Id options(H5Pcreate(H5P_OBJECT_COPY));
-  // The output does not hold what links lead to, so that is copied in their place.
-  check(H5Pset_copy_object(options, H5O_COPY_EXPAND_SOFT_LINK_FLAG));
-  check(H5Ocopy(open_source(from), ".", file_, from.path.c_str(), options, link_creation_));
+  // The output does not hold what links lead to, so that is copied in their place. Attributes
+  // follow one by one, as the library may crash on them: see object_creation().
+  check(H5Pset_copy_object(options, H5O_COPY_EXPAND_SOFT_LINK_FLAG | H5O_COPY_WITHOUT_ATTR_FLAG));
+  const Id source = open_source(from);
+  check(H5Ocopy(source, ".", file_, from.path.c_str(), options, link_creation_));
 
   const Id copy = open_object(file_, from.path);
-  warn_of_dropped(from, drop_references(copy));
+  warn_of_dropped(from, copy_attributes(source, copy));
   if (H5Iget_type(copy) != H5I_GROUP) return;
   for (const std::string& member : link_names(copy, true)) {
     H5L_info_t link;
     check(H5Lget_info(copy, member.c_str(), &link, H5P_DEFAULT));
     if (link.type != H5L_TYPE_HARD) continue;
     warn_of_dropped({from.file, from.path + "/" + member},
-                    drop_references(open_object(copy, member)));
+                    copy_attributes(open_object(source, member), open_object(copy, member)));
   }
 }
 
@@ -135,7 +146,7 @@ void Writer::close(const Provenance& provenance) {
     hdf5::set_attribute(group, "format_version", std::int64_t{output_format_version});
     hdf5::set_attribute(group, "group", provenance.group);
     hdf5::set_attribute(group, "fingerprint", provenance.fingerprint);
-    require_vacant("/ladle/report");
+    make_room_for("/ladle/report");
     const Id type = text_type();
     const Id report(
         H5Dcreate2(group, "report", type, make_space({}), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
@@ -149,13 +160,18 @@ void Writer::close(const Provenance& provenance) {
 Id Writer::require_group(const std::string& path) {
   Id object = open_object(file_, path);
   if (!object.empty()) return object;
-  return Id(H5Gcreate2(file_, path.c_str(), link_creation_, H5P_DEFAULT, H5P_DEFAULT));
+  require_group(Path(path).parent_path());
+  return Id(H5Gcreate2(file_, path.c_str(), link_creation_, object_creation(H5P_GROUP_CREATE),
+                       H5P_DEFAULT));
 }
 
-void Writer::require_vacant(const std::string& path) {
-  if (open_object(file_, path).empty()) return;
-  fail("{} would hold two objects named {}. Choose another output group, or copy less.",
-       shown_.string(), path);
+// Creates the groups on the way to `path`, and fails if something is there already.
+void Writer::make_room_for(const std::string& path) {
+  if (!open_object(file_, path).empty()) {
+    fail("{} would hold two objects named {}. Choose another output group, or copy less.",
+         shown_.string(), path);
+  }
+  require_group(Path(path).parent_path());
 }
 
 void Writer::take_attributes(const ObjectName& from, hid_t to) {
@@ -172,8 +188,7 @@ void Writer::warn_of_dropped(const ObjectName& owner, const std::vector<std::str
 
 std::optional<Provenance> read_provenance(const Path& file) try {
   using namespace hdf5;
-  if (std::error_code ignored; !std::filesystem::is_regular_file(file, ignored))
-    return std::nullopt;
+  if (std::error_code ignored; !std::filesystem::is_regular_file(file, ignored)) return {};
   const Session session("read " + file.string());
   const Id group = open_object(open_file(file), "/ladle");
   if (group.empty() || !get_attribute(group, "format_version")) return std::nullopt;

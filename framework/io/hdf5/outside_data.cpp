@@ -1,10 +1,14 @@
-#include "framework/io/hdf5/virtual_sources.hpp"
+#include "framework/io/hdf5/outside_data.hpp"
 
+#include <algorithm>
+#include <array>
+#include <climits>
 #include <cstdlib>
 #include <sstream>
 
 #include "framework/io/hdf5/driver.hpp"
 #include "framework/io/hdf5/filters.hpp"
+#include "framework/io/open_files.hpp"
 
 namespace ladle::hdf5 {
 namespace {
@@ -21,6 +25,13 @@ std::optional<std::string> literal_name(const std::string& stored) {
   return name;
 }
 
+// A folder from one of the library's environment variables.
+Path expand_origin(std::string prefix, const Path& holder) {
+  const std::string origin = "${ORIGIN}";
+  if (prefix.starts_with(origin)) prefix.replace(0, origin.size(), holder.parent_path());
+  return prefix;
+}
+
 // Looks where the library does, and in its order.
 Path find_source(Path name, const Path& holder) {
   if (name == ".") return holder;
@@ -29,9 +40,7 @@ Path find_source(Path name, const Path& holder) {
   const char* const prefixes = std::getenv("HDF5_VDS_PREFIX");
   std::istringstream list(prefixes != nullptr ? prefixes : "");
   for (std::string prefix; std::getline(list, prefix, ':');) {
-    const std::string origin = "${ORIGIN}";
-    if (prefix.starts_with(origin)) prefix.replace(0, origin.size(), holder.parent_path());
-    places.push_back(prefix / name);
+    places.push_back(expand_origin(prefix, holder) / name);
   }
   places.push_back(holder.parent_path() / name);
   places.push_back(name);
@@ -53,9 +62,34 @@ bool covers(const Shape& shape, hid_t selection) {
   return true;
 }
 
+void check_external_storage(hid_t dataset, hid_t creation, std::set<Path>& files) {
+  const int parts = check(H5Pget_external_count(creation));
+  if (parts == 0) return;
+  const Path holder = file_name(dataset);
+  const char* const prefix = std::getenv("HDF5_EXTFILE_PREFIX");
+  const Path folder =
+      prefix != nullptr && *prefix != '\0' ? expand_origin(prefix, holder) : holder.parent_path();
+  hsize_t left = H5Dget_storage_size(dataset);
+  for (int part = 0; part < parts && left > 0; ++part) {
+    std::array<char, PATH_MAX> name{};
+    off_t offset = 0;
+    hsize_t size = 0;
+    check(H5Pget_external(creation, part, name.size() - 1, name.data(), &offset, &size));
+    size = std::min(size, left);
+    left -= size;
+    const InputFile file(folder / name.data());
+    if (offset + size > static_cast<hsize_t>(file.size())) {
+      fail("its data lies in {}, which is truncated: it has {} bytes, but should have {}.",
+           file.path().string(), file.size(), offset + size);
+    }
+    files.insert(file.path());
+  }
+}
+
 void check_sources(hid_t dataset, int depth, std::set<Path>& files) {
   const Id creation(H5Dget_create_plist(dataset));
   [[maybe_unused]] const Pipeline with_every_filter(creation);
+  check_external_storage(dataset, creation, files);
   if (check(H5Pget_layout(creation)) != H5D_VIRTUAL) return;
   if (depth == deepest_nesting) fail("its virtual sources loop, or nest over {} deep.", depth);
   const Path holder = file_name(dataset);
@@ -85,7 +119,7 @@ void check_sources(hid_t dataset, int depth, std::set<Path>& files) {
 
 }  // namespace
 
-std::set<Path> check_virtual_sources(hid_t dataset) {
+std::set<Path> check_outside_data(hid_t dataset) {
   std::set<Path> files;
   check_sources(dataset, 0, files);
   return files;
