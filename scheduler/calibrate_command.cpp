@@ -2,13 +2,11 @@
 
 #include "scheduler/command.hpp"
 #include "scheduler/machine/calibrate.hpp"
-#include "scheduler/machine/disk.hpp"
 #include "scheduler/report/text.hpp"
+#include "scheduler/small_files.hpp"
 
 namespace ladle::scheduler {
 namespace {
-
-std::string per_second(double bytes) { return format_size(static_cast<Bytes>(bytes)) + "/s"; }
 
 void print_machine(const Calibration& calibration, std::ostream& out) {
   const Profile::Machine& machine = calibration.profile.machine;

@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "scheduler/machine/calibrate.hpp"
-#include "scheduler/plan/files.hpp"
+#include "scheduler/plan/side_files.hpp"
+#include "scheduler/plan/spill.hpp"
 
 namespace ladle::scheduler {
 namespace {

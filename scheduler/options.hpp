@@ -7,6 +7,9 @@
 
 namespace ladle::scheduler {
 
+// A budget that nothing bounds. JSON readers that hold numbers as doubles get it exactly.
+inline constexpr Bytes unlimited = Bytes{1} << 53;
+
 enum class DeviceChoice { automatic, cuda, cpu };
 
 // What a command is asked to do: its flags, and then its job files' `resources`.
@@ -28,8 +31,7 @@ struct Options {
   bool json = false;         // for plan and calibrate
   std::optional<int> ranks;  // of a cluster that is not there, for plan
 
-  int terminal_columns = 0;      // of the error stream; 0 if it is no terminal
-  double progress_seconds = 10;  // before the first plain line of a job's progress
+  int terminal_columns = 0;  // of the error stream; 0 if it is no terminal
 };
 
 }  // namespace ladle::scheduler

@@ -1,23 +1,23 @@
 #include <algorithm>
-#include <cmath>
 #include <ostream>
 
 #include "scheduler/command.hpp"
 #include "scheduler/machine/calibrate.hpp"
-#include "scheduler/machine/disk.hpp"
 #include "scheduler/plan/planner.hpp"
+#include "scheduler/plan/sbatch.hpp"
 #include "scheduler/report/text.hpp"
+#include "scheduler/small_files.hpp"
 
 namespace ladle::scheduler {
 namespace {
 
 // A profile that the user names is taken as it is: it may well come from the cluster.
 std::optional<Calibration> named_profile(const Options& options) {
-  const auto text = options.profile ? read_start(*options.profile, MiB) : std::nullopt;
-  if (options.profile && !text)
-    fail_usage("cannot read the profile {}.", options.profile->string());
+  if (!options.profile) return std::nullopt;
+  const auto text = read_start(*options.profile, largest_profile);
+  if (!text) fail_usage("cannot read the profile {}.", options.profile->string());
   try {
-    return text ? std::optional(parse_calibration(*text)) : std::nullopt;
+    return parse_calibration(*text);
   } catch (const Error& error) {
     fail_usage("cannot plan with the profile {}, as {}.", options.profile->string(), error.what());
   }
@@ -48,48 +48,7 @@ Cluster absent_cluster(Site& site, const Batch& batch, Console& console) {
   return {spread, {budget, budget, budget}, std::move(calibration), *site.device};
 }
 
-std::string slurm_time(double seconds) {
-  const Index minutes = std::llround(std::ceil(std::min(seconds, 1e12) / 60));
-  const std::string days = minutes >= 24 * 60 ? fmt::format("{}-", minutes / (24 * 60)) : "";
-  return fmt::format("{}{:02}:{:02}:00", days, minutes / 60 % 24, minutes % 60);
-}
-
-// Exact, where format_size() rounds.
-std::string size_flag(Bytes bytes) {
-  if (bytes % GiB == 0) return fmt::format("{}GiB", bytes / GiB);
-  return bytes % MiB == 0 ? fmt::format("{}MiB", bytes / MiB) : std::to_string(bytes);
-}
-
-void suggest_sbatch(const std::vector<JobReport>& jobs, const Cluster& cluster,
-                    const Options& options, double seconds, std::ostream& out) {
-  int tasks = 1;
-  Footprint most;
-  for (const JobReport& job : jobs) {
-    if (!job.ranks.empty()) tasks = std::max(tasks, job.ranks.back() + 1);
-    most = larger_of(most, job.predicted);
-  }
-  const bool on_gpu = cluster.backend() == "cuda";
-  // Jobs that need far less than the budgets should not wait in the queue for all of them.
-  const auto ample = [&](Bytes Footprint::*tier) {
-    return std::min(cluster.budgets().stated.*tier, round_up(4 * (most.*tier) + 1, GiB));
-  };
-  const Footprint budget{ample(&Footprint::device), ample(&Footprint::host)};
-  const int threads = cluster.spread().threads;
-  const Bytes fixed = std::max(2 * cluster.calibration().fixed.host, GiB);
-  const Bytes ram = budget.host + (on_gpu ? 0 : budget.device) + fixed;
-  out << fmt::format("\n#SBATCH --ntasks={}\n#SBATCH --cpus-per-task={}\n", tasks, threads)
-      << (on_gpu ? "#SBATCH --gpus-per-task=1\n" : "")
-      << fmt::format("#SBATCH --mem-per-cpu={}M\n", ceil_div(ram, threads * MiB))
-      << fmt::format("#SBATCH --time={}\n", slurm_time(1.5 * seconds + 300))
-      << "#SBATCH --signal=USR1@120\n#SBATCH --requeue\nsrun ladle run";
-  for (const Path& file : options.job_files) out << ' ' << printable(file.string());
-  out << " --device-memory " << size_flag(budget.device) << " --host-memory "
-      << size_flag(budget.host) << '\n';
-  if (most.scratch > 0)
-    out << "# Each task needs " << format_size(most.scratch) << " of scratch.\n";
-}
-
-int plan_on_root(const Batch& batch, const Cluster& cluster, const DiskSpace& space,
+int plan_on_root(const Batch& batch, const Cluster& cluster, DiskSpace space,
                  const std::optional<Path>& report, Console& console, std::ostream& out) {
   const Options& options = batch.options;
   Planner planner(batch, cluster, true);

@@ -4,8 +4,8 @@
 
 #include "framework/core/stop.hpp"
 #include "scheduler/command.hpp"
-#include "scheduler/machine/disk.hpp"
 #include "scheduler/run/job_run.hpp"
+#include "scheduler/small_files.hpp"
 
 namespace ladle::scheduler {
 namespace {
@@ -38,7 +38,8 @@ class Dispatcher {
     const DiskSpace space(batch_.options, stage_.site);
     std::vector<Assignment> assignments;
     if (planner_) {
-      assignments = planner_->plan(wave, space);
+      DiskSpace left = space;
+      assignments = planner_->plan(wave, left);
       announce_planning(wave, planner_->reports(), stage_.console);
       if (&wave == batch_.waves.data()) look_ahead(space);
     }
@@ -49,7 +50,7 @@ class Dispatcher {
 
   // A mistake in a later job should not show only after hours. This just warns: the outputs that it
   // plans with are the largest possible.
-  void look_ahead(const DiskSpace& space) {
+  void look_ahead(DiskSpace space) {
     constexpr double long_wait_seconds = 10;
     if (batch_.waves.size() == 1 || planner_->predicted_seconds() < long_wait_seconds) return;
     Planner rehearsal(batch_, stage_.cluster, true);

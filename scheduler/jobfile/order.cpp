@@ -40,8 +40,7 @@ std::vector<Index> writers_of(const Source& source, const Writers& writers,
   follow(source.file);
   if (!found.empty() || !is_glob(source.file)) return found;
 
-  const std::string pattern = source.file;
-  const std::string start = pattern.substr(0, pattern.find_first_of("*?["));
+  const std::string start = fixed_start(source.file);
   for (auto writer = writers.lower_bound(start);
        writer != writers.end() && writer->first.starts_with(start); ++writer) {
     if (glob_matches(source.file, writer->first)) found.push_back(writer->second);

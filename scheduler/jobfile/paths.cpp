@@ -144,6 +144,12 @@ Path read_path(const Value& value) { return value.document().folder / expand(val
 
 std::string read_dtype(const Value& value) {
   const std::string& typed = value.name();
+  // Letter case is forgiven, except where NumPy gives it a meaning.
+  if (const auto at = typed.find('U'); at != nowhere && std::isdigit(typed[at + 1] & 0xff) != 0) {
+    value.refuse(fmt::format(
+        "{} is UTF-32 text in NumPy, which Ladle cannot read. Unsigned integers have a small u.",
+        typed));
+  }
   std::string upper = typed;
   for (char& letter : upper) letter = letter == 's' ? 'S' : letter;
   for (const std::string& spelling : {typed, lower_case(typed), upper}) {

@@ -7,13 +7,12 @@
 #include "framework/core/stop.hpp"
 #include "scheduler/machine/disk.hpp"
 #include "scheduler/machine/measure.hpp"
+#include "scheduler/small_files.hpp"
 #include "solvers/solve.hpp"
 #include "sort/sort.hpp"
 
 namespace ladle::scheduler {
 namespace {
-
-constexpr Bytes largest_profile = MiB;
 
 // Measures the parts of a profile on one rank.
 class Calibrator {

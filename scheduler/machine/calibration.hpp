@@ -11,6 +11,7 @@
 namespace ladle::scheduler {
 
 inline constexpr int profile_format_version = 1;
+inline constexpr Bytes largest_profile = MiB;
 
 // What a profile holds good for.
 struct Identity {

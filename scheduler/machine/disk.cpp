@@ -5,13 +5,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
-#include <cstring>
-#include <fstream>
-#include <random>
 
-#include "scheduler/jobfile/paths.hpp"
-#include "scheduler/report/report.hpp"
+#include "scheduler/options.hpp"
 
 namespace ladle::scheduler {
 namespace {
@@ -23,13 +18,6 @@ constexpr std::array<std::uint32_t, 10> networked_types{
     0x6969,     0x0bd00bd0, 0x47504653, 0x19830326, 0x00c36400,
     0xaad7aaea, 0x18031977, 0xff534d42, 0xfe534d42, 0x65735546};
 constexpr std::uint32_t tmpfs_type = 0x01021994;
-
-int write_text(const Path& path, const std::string& text, std::ios::openmode mode) {
-  std::ofstream file(path, mode);
-  file << text;
-  file.close();
-  return file ? 0 : errno;
-}
 
 }  // namespace
 
@@ -63,34 +51,6 @@ Bytes space_taken(const Path& path) {
     total += space_taken(file->path());
   }
   return total;
-}
-
-void replace_file(const Path& path, const std::string& text) {
-  std::error_code ignored;
-  int error = 0;
-  const bool is_stream = path.string().starts_with("/dev/std") || path.parent_path() == "/dev/fd";
-  if (is_stream || fs::is_other(path, ignored)) {
-    error = write_text(path, text, std::ios::app);
-  } else {
-    const Path target = resolve(path);
-    fs::create_directories(target.parent_path(), ignored);
-    const Path hidden = target.parent_path() / fmt::format(".ladle-{:08x}", std::random_device()());
-    error = write_text(hidden, text, std::ios::out);
-    if (error == 0 && std::rename(hidden.c_str(), target.c_str()) != 0) error = errno;
-    if (error != 0) fs::remove(hidden, ignored);
-  }
-  if (error != 0) fail("cannot write {}: {}.", path.string(), std::strerror(error));
-}
-
-std::optional<std::string> read_start(const Path& path, Bytes most) {
-  std::error_code error;
-  const auto size = static_cast<Bytes>(fs::file_size(path, error));
-  if (error) return std::nullopt;
-  std::ifstream file(path, std::ios::binary);
-  if (!file) return std::nullopt;
-  std::string text(std::min(size, most), '\0');
-  text.resize(file.read(text.data(), std::ssize(text)).gcount());
-  return text;
 }
 
 }  // namespace ladle::scheduler

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <string>
 
 #include "framework/io/file.hpp"
 
@@ -21,12 +19,5 @@ Disk disk_of(const Path& folder);
 
 // The disk space that a file takes, or the files in a folder. 0 if there is none.
 Bytes space_taken(const Path& path);
-
-// Replaces a small file in one step, so that readers see the old text or the new. Creates missing
-// folders. A device or a pipe is just written to.
-void replace_file(const Path& path, const std::string& text);
-
-// The first `most` bytes of a regular file, or nothing if it cannot be read.
-std::optional<std::string> read_start(const Path& path, Bytes most);
 
 }  // namespace ladle::scheduler

@@ -125,7 +125,6 @@ Site::Site(Comm& ranks, DeviceChoice choice, Console& console, const System& sys
   const Index local_rank =
       world.rank() - std::count_if(on_host.begin(), on_host.begin() + world.rank(), elsewhere);
   std::erase_if(on_host, elsewhere);
-  ranks_on_host = checked_int(std::ssize(on_host));
 
   const Pool share = smallest_share(memory, on_host);
   host_limit = share.name;
@@ -135,7 +134,7 @@ Site::Site(Comm& ranks, DeviceChoice choice, Console& console, const System& sys
                 static_cast<double>(requested_threads(system).value_or(CPU_SETSIZE))});
   spread.ranks = world.size();
   spread.threads = least(world, std::max<Index>(1, std::llround(cores - 0.25)));
-  spread.ranks_per_host = most(world, ranks_on_host);
+  spread.ranks_per_host = most(world, std::ssize(on_host));
   spread.room.host = world.all_reduce_value(own_room.host, Reduction::min);
   if (world.is_root()) advise_on_binding(on_host, system, console);
 

@@ -33,7 +33,6 @@ struct Site {
   std::string host;
   int gpu = -1;
   std::string why_no_gpu;  // if `auto` found none
-  int ranks_on_host = 1;
   Memory own_room;
   std::string host_limit;  // the pool that sets own_room.host
   Spread spread;

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "framework/core/stop.hpp"
+#include "scheduler/jobfile/paths.hpp"
 #include "scheduler/plan/explain.hpp"
+#include "scheduler/plan/spill.hpp"
 #include "scheduler/report/text.hpp"
 
 namespace ladle::scheduler {
@@ -44,10 +46,13 @@ std::vector<std::string> planning_warnings(const Task& task, const Job& job,
 
 Planner::Planner(const Batch& batch, const Cluster& cluster, bool dry_run)
     : batch_(batch), cluster_(cluster), dry_run_(dry_run) {
-  for (const Task& task : batch.tasks) reports_.push_back(blank_report(task, cluster));
+  for (const Task& task : batch.tasks) {
+    unwritten_.emplace(task.output().file, std::ssize(reports_));
+    reports_.push_back(blank_report(task, cluster));
+  }
 }
 
-std::vector<Assignment> Planner::plan(const std::vector<Index>& wave, const DiskSpace& space) {
+std::vector<Assignment> Planner::plan(const std::vector<Index>& wave, DiskSpace& space) {
   examined_.clear();
   std::vector<Candidate> candidates;
   std::vector<std::vector<Width>> widths;
@@ -66,6 +71,8 @@ std::vector<Assignment> Planner::plan(const std::vector<Index>& wave, const Disk
     }
   }
   first_wave_ = false;
+  warn_of_early_reads();
+  for (const Index task : wave) unwritten_.erase(batch_.tasks[task].output().file);
 
   const int ranks = cluster_.spread().ranks;
   std::vector<Assignment> assignments;
@@ -112,10 +119,14 @@ bool Planner::is_up_to_date(Index task, const Inputs& inputs) {
   return true;
 }
 
-std::optional<Planner::Candidate> Planner::examine(Index index, const DiskSpace& space) {
+std::optional<Planner::Candidate> Planner::examine(Index index, DiskSpace& space) {
   const Task& task = batch_.tasks[index];
   JobReport& report = reports_[index];
   Examined examined{Inputs(task, catalog_)};
+  for (const Path& file : examined.inputs.linked()) {
+    const auto writer = unwritten_.find(resolve(file));
+    if (writer != unwritten_.end()) early_reads_.emplace_back(index, writer->second);
+  }
   if (is_up_to_date(index, examined.inputs)) {
     if (!dry_run_) {
       report.status = Status::up_to_date;
@@ -131,6 +142,7 @@ std::optional<Planner::Candidate> Planner::examine(Index index, const DiskSpace&
   examined.job = make_job(task, catalog_);
   if (dry_run_) report.warnings = planning_warnings(task, *examined.job, cluster_);
   Candidate candidate = size_up(index, examined, space);
+  if (!report.up_to_date) space.set_aside(task, size_of_output(*examined.job));
   if (dry_run_ && !report.up_to_date) {
     catalog_.promise(task.output().file, examined.job->outputs());
     for (const Path& link : task.links) catalog_.promise(link, examined.job->outputs());
@@ -182,7 +194,7 @@ bool Planner::resume(const Examined& examined, const Footprint& ceiling,
   const Task& task = batch_.tasks[assignment.task];
   const int all = cluster_.spread().ranks;
   const auto earlier =
-      Allotment::load(scratch_of(task, batch_.options, 0), examined.inputs.fingerprint());
+      Allotment::load(scratch_of(task, batch_.options, 0), 0, examined.inputs.fingerprint());
   if (!earlier || batch_.options.ranks) return false;
   if (earlier->ranks != std::min(task.ranks.value_or(earlier->ranks), all)) return false;
   const auto has_grown = [&](Bytes Footprint::*tier) {
@@ -196,6 +208,18 @@ bool Planner::resume(const Examined& examined, const Footprint& ceiling,
   candidate.widths = {{earlier->ranks, best->seconds}};
   candidate.ranks_fixed = true;
   return true;
+}
+
+// Jobs are ordered by the files that they name, and not by what those link to inside.
+void Planner::warn_of_early_reads() {
+  for (const auto& [reader, writer] : std::exchange(early_reads_, {})) {
+    const JobReport& other = reports_[writer];
+    if (reader == writer || other.status == Status::up_to_date || other.up_to_date) continue;
+    reports_[reader].warnings.push_back(fmt::format(
+        "its input leads to {}, which `{}` writes, and it does not wait for that job. Run the "
+        "batch again to use the new file.",
+        batch_.tasks[writer].output().file.string(), other.name));
+  }
 }
 
 void Planner::record(const Candidate& candidate, const Placement& placement) {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "scheduler/jobfile/batch.hpp"
-#include "scheduler/plan/files.hpp"
+#include "scheduler/plan/inputs.hpp"
 #include "scheduler/plan/packing.hpp"
 #include "scheduler/plan/space.hpp"
 #include "scheduler/report/report.hpp"
@@ -43,7 +43,7 @@ class Planner {
   Planner(const Batch& batch, const Cluster& cluster, bool dry_run);
 
   // Gives the tasks that need not or cannot run their status, and assigns the others.
-  std::vector<Assignment> plan(const std::vector<Index>& wave, const DiskSpace& space);
+  std::vector<Assignment> plan(const std::vector<Index>& wave, DiskSpace& space);
 
   std::optional<Examined> take_examined(Index task);
 
@@ -59,9 +59,10 @@ class Planner {
 
   bool is_blocked(Index task);
   bool is_up_to_date(Index task, const Inputs& inputs);
-  std::optional<Candidate> examine(Index index, const DiskSpace& space);
+  std::optional<Candidate> examine(Index index, DiskSpace& space);
   Candidate size_up(Index index, const Examined& examined, const DiskSpace& space);
   bool resume(const Examined& examined, const Footprint& ceiling, Candidate& candidate) const;
+  void warn_of_early_reads();
   void record(const Candidate& candidate, const Placement& placement);
 
   const Batch& batch_;
@@ -73,6 +74,9 @@ class Planner {
   std::vector<JobReport> reports_;
   std::map<Index, Examined> examined_;
   std::vector<Index> littered_;
+  std::map<Path, Index> unwritten_;  // the outputs of this wave and later ones
+  std::vector<std::pair<Index, Index>>
+      early_reads_;  // a task, and the one that it does not wait for
 };
 
 }  // namespace ladle::scheduler

@@ -4,9 +4,7 @@
 
 #include "framework/core/checksum.hpp"
 #include "framework/io/partial_file.hpp"
-#include "scheduler/machine/disk.hpp"
-#include "scheduler/plan/files.hpp"
-#include "scheduler/report/report.hpp"
+#include "scheduler/plan/spill.hpp"
 
 namespace ladle::scheduler {
 namespace {
@@ -43,7 +41,7 @@ DiskSpace::Share DiskSpace::scratch_share(const Task& task, Bytes output_bytes) 
   }
   const Path folder = scratch_folder(task, options_);
   const Disk disk = disk_of(folder);
-  Bytes change = space_taken(scratch_of(task, options_, 0).folder());
+  Bytes change = space_taken(scratch_of(task, options_, 0).folder()) - set_aside_on(disk);
   if (!options_.scratch || disk_of(task.output().file.parent_path()).device == disk.device) {
     change += abandoned_output(task) - output_bytes;
   }
@@ -58,11 +56,26 @@ std::optional<std::string> DiskSpace::output_shortfall(const Task& task, Bytes o
   if (ranks_ == 0) return std::nullopt;
   const Disk disk = disk_of(task.output().file.parent_path());
   const Bytes free = disk.free + abandoned_output(task);
-  if (output_bytes <= free) return std::nullopt;
+  const Bytes taken = set_aside_on(disk);
+  if (output_bytes <= free - taken) return std::nullopt;
   return fmt::format(
-      "{} needs {}{} of disk space, but {} has {}. Make room, or choose another output.",
+      "{} needs {}{} of disk space, but {} has {}{}. Make room, or choose another output.",
       task.output().file.string(), task.output_may_shrink() ? "up to " : "",
-      format_size(output_bytes), disk.folder.string(), format_size(free));
+      format_size(output_bytes), disk.folder.string(), format_size(free),
+      taken > 0 ? ", of which other jobs will take " + format_size(taken) : "");
+}
+
+void DiskSpace::set_aside(const Task& task, Bytes output_bytes) {
+  // An output that may shrink is not counted: no job should be refused for a guess.
+  if (ranks_ == 0 || task.output_may_shrink()) return;
+  const Path& file = task.output().file;
+  const Bytes growth = output_bytes - space_taken(file) - abandoned_output(task);
+  if (growth > 0) set_aside_[disk_of(file.parent_path()).device] += growth;
+}
+
+Bytes DiskSpace::set_aside_on(const Disk& disk) const {
+  const auto found = set_aside_.find(disk.device);
+  return found == set_aside_.end() ? 0 : found->second;
 }
 
 }  // namespace ladle::scheduler

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
 #include "framework/comm/comm.hpp"
 #include "scheduler/jobfile/task.hpp"
+#include "scheduler/machine/disk.hpp"
 #include "scheduler/machine/site.hpp"
 #include "scheduler/options.hpp"
 
@@ -12,7 +14,7 @@ namespace ladle::scheduler {
 
 Bytes size_of_output(const Job& job);
 
-// The free disk space, as it is when a wave starts.
+// The free disk space when a wave starts, less the outputs of the jobs that were planned since.
 class DiskSpace {
  public:
   // For a cluster that is not there: only --scratch-limit counts.
@@ -35,11 +37,17 @@ class DiskSpace {
   // Says so if the output's disk has no room for it.
   std::optional<std::string> output_shortfall(const Task& task, Bytes output_bytes) const;
 
+  // Takes what the output adds to the file that it replaces off the space that later jobs see.
+  void set_aside(const Task& task, Bytes output_bytes);
+
  private:
+  Bytes set_aside_on(const Disk& disk) const;
+
   const Options& options_;
   int ranks_ = 0;            // 0 if they are not there
   int scratch_sharers_ = 1;  // of the root's scratch disk
   Bytes least_share_ = 0;
+  std::map<std::uint64_t, Bytes> set_aside_;  // by Disk::device
 };
 
 }  // namespace ladle::scheduler

@@ -11,7 +11,7 @@ namespace ladle::scheduler {
 namespace {
 
 std::string format_rate(double rate, const std::string& unit) {
-  if (unit == "B") return format_size(static_cast<Bytes>(std::min(rate, 0x1p62))) + "/s";
+  if (unit == "B") return per_second(rate);
   const char* prefix = "MGTP";
   for (rate /= 1e6; rate >= 1000 && prefix[1] != '\0'; ++prefix) rate /= 1000;
   return fmt::format("{:.1f} {}{}/s", rate, *prefix, unit);

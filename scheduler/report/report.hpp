@@ -14,9 +14,6 @@ namespace ladle::scheduler {
 
 inline constexpr int report_format_version = 1;
 
-// The scratch budget of a cluster that is not there, where no flag gives one.
-inline constexpr Bytes unlimited = Bytes{1} << 53;
-
 enum class Status { planned, done, up_to_date, failed, interrupted, skipped };
 
 const char* name_of(Status status);

@@ -3,6 +3,7 @@
 #include <map>
 #include <ostream>
 
+#include "scheduler/options.hpp"
 #include "scheduler/report/report.hpp"
 #include "scheduler/report/text.hpp"
 
@@ -16,8 +17,7 @@ std::string peak_against_budget(const JobReport& job, Bytes Footprint::*tier) {
 
 std::string read_rate(const JobReport& job) {
   if (job.status != Status::done || job.bytes_read == 0 || job.end - job.start < 1e-6) return "";
-  const double rate = static_cast<double>(job.bytes_read) / (job.end - job.start);
-  return format_size(static_cast<Bytes>(std::min(rate, 0x1p62))) + "/s";
+  return per_second(static_cast<double>(job.bytes_read) / (job.end - job.start));
 }
 
 Row row_of(const JobReport& job) {

@@ -63,6 +63,10 @@ std::string format_seconds(double seconds) {
   return fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
 }
 
+std::string per_second(double bytes) {
+  return format_size(static_cast<Bytes>(std::min(bytes, 0x1p62))) + "/s";
+}
+
 std::string count_of(Index count, const char* noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

@@ -17,6 +17,7 @@ Index width_of(std::string_view text);
 std::string cut_to_width(std::string_view text, Index width);
 
 std::string format_seconds(double seconds);  // "12 ms", "3.4 s", "5 min 10 s", "2 h 05 min"
+std::string per_second(double bytes);        // "1.5 GiB/s"
 std::string count_of(Index count, const char* noun);  // "1 rank", "4 ranks"
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 

@@ -6,11 +6,14 @@
 #include "framework/core/stop.hpp"
 #include "framework/io/partial_file.hpp"
 #include "scheduler/plan/explain.hpp"
+#include "scheduler/plan/spill.hpp"
 #include "scheduler/report/progress.hpp"
 #include "scheduler/run/join.hpp"
 
 namespace ladle::scheduler {
 namespace {
+
+constexpr double first_progress_seconds = 10;
 
 bool is_there(const Path& path) {
   std::error_code ignored;
@@ -36,7 +39,7 @@ class JobRun {
         stop_if_requested();
         std::optional<ProgressDisplay> display;
         if (group_.is_root()) {
-          display.emplace(stage_.console, task_.name, log_, stage_.options.progress_seconds);
+          display.emplace(stage_.console, task_.name, log_, first_progress_seconds);
         }
         open(std::move(examined));
         run_within_memory();
@@ -45,6 +48,8 @@ class JobRun {
     } catch (const Error& error) {
       record_error(error, report_);
       if (report_.status == Status::interrupted) request_stop();  // it may have reached one rank
+      // The next run may not see the scratch files, as on other nodes. It should then say so.
+      if (kept_scratch_ && group_.is_root()) PartialFile::leave_trace(output_name().file);
       if (report_.status == Status::failed) blame_changed_input();
     }
     JobReport entry = joined_entry();
@@ -107,12 +112,12 @@ class JobRun {
 
   void attempt_to_run(const Strategy& strategy) {
     Scratch scratch = scratch_of(task_, stage_.options, group_.rank(), fingerprint_);
-    const bool was_killed = group_.is_root() && is_there(PartialFile::path_for(output_name().file));
+    const bool was_begun = group_.is_root() && is_there(PartialFile::path_for(output_name().file));
     std::optional<Output> output;
     group_.together([&] { output.emplace(group_, output_name(), log_); });
     try {
       group_.together([&] {
-        if (group_.is_root()) prepare_scratch(scratch, strategy, was_killed);
+        prepare_scratch(scratch, strategy, was_begun);
         const Engine engine{group_, *stage_.site.device, *stage_.site.threads};
         engine.run(strategy, scratch, *output, log_, report_.peak.emplace());
         publish(*output);
@@ -126,17 +131,19 @@ class JobRun {
     }
   }
 
-  void prepare_scratch(const Scratch& scratch, const Strategy& strategy, bool was_killed) {
+  void prepare_scratch(const Scratch& scratch, const Strategy& strategy, bool was_begun) {
     const bool spills = strategy.memory.scratch > 0;
-    const bool left = is_there(scratch.folder());
-    const auto earlier = Allotment::load(scratch, fingerprint_);
-    if (spills ? (was_killed && !left) || (earlier && earlier->ranks != group_.size()) : left) {
-      log_.warn(restart_warning);
-    }
-    if (spills) Allotment{group_.size(), budget_}.store(scratch, fingerprint_);
+    const auto earlier = Allotment::load(scratch, group_.rank(), fingerprint_);
+    const bool goes_on = earlier && earlier->ranks == group_.size();
+    const bool had_begun = group_.any(was_begun || earlier);
+    if (spills ? had_begun && !goes_on : is_there(scratch.folder())) log_.warn(restart_warning);
+    if (spills) Allotment{group_.size(), budget_}.store(scratch, group_.rank(), fingerprint_);
   }
 
-  void keep(Scratch& scratch) try { scratch.sync(); } catch (const Error& error) {
+  void keep(Scratch& scratch) try {
+    kept_scratch_ = is_there(scratch.folder());
+    scratch.sync();
+  } catch (const Error& error) {
     log_.warn(fmt::format("some finished work may be lost: {}", error.what()));
   }
 
@@ -202,6 +209,7 @@ class JobRun {
   std::string fingerprint_;
   std::unique_ptr<Job> job_;
   std::size_t announced_ = 0;
+  bool kept_scratch_ = false;
 };
 
 }  // namespace

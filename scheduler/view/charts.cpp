@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 
+#include "scheduler/options.hpp"
 #include "scheduler/report/text.hpp"
 #include "scheduler/view/svg.hpp"
 

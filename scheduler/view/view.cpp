@@ -1,29 +1,22 @@
 #include "scheduler/view/view.hpp"
 
 #include <algorithm>
-#include <fstream>
 #include <ostream>
 
+#include "framework/io/open_files.hpp"
 #include "framework/io/output.hpp"
 #include "scheduler/report/text.hpp"
+#include "scheduler/small_files.hpp"
 #include "scheduler/view/page.hpp"
 
 namespace ladle::scheduler {
 namespace {
 
-namespace fs = std::filesystem;
-
-std::string first_bytes(const Path& path, Bytes most) {
-  const File file(path, File::Mode::read);
-  std::string text(std::min(file.size(), most), '\0');
-  file.read(0, HostSpan<char>(text.data(), std::ssize(text)).bytes());
-  return text;
-}
-
 std::string report_text(const Path& file) {
-  const std::string head = first_bytes(file, KiB);
+  const InputFile readable(file);  // or it says why not
+  const std::string head = read_start(file, KiB).value_or("");
   const std::size_t start = head.find_first_not_of(" \t\r\n");
-  if (start != std::string::npos && head[start] == '{') return first_bytes(file, GiB);
+  if (start != std::string::npos && head[start] == '{') return read_start(file, GiB).value_or("");
   if (const auto provenance = read_provenance(file)) return provenance->report;
   fail("{} is neither an output of Ladle nor a report from `--report`.", file.string());
 }
@@ -53,15 +46,12 @@ void print_details(const JobReport& job, std::ostream& out) {
 
 // A slip of the arguments must not cost the user a data file.
 void write_page(const Path& path, const std::string& page) {
-  if (fs::is_regular_file(path) && fs::file_size(path) > 0 &&
-      !page.starts_with(first_bytes(path, std::ssize(page_start)))) {
+  const auto start = is_stream(path) ? "" : read_start(path, std::ssize(page_start));
+  if (start ? !page.starts_with(*start) : std::filesystem::exists(path)) {
     fail("{} exists, and is not a page that Ladle drew. Remove it, or pick another name.",
          path.string());
   }
-  if (path.has_parent_path()) fs::create_directories(path.parent_path());
-  const File file(path, File::Mode::create);
-  file.truncate(0);
-  file.write(0, HostSpan<const char>(page.data(), std::ssize(page)).bytes());
+  replace_file(path, page);
 }
 
 }  // namespace

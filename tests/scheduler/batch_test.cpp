@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "scheduler/machine/calibration.hpp"
+#include "scheduler/machine/disk.hpp"
 #include "scheduler/report/json.hpp"
 #include "tests/scheduler/support.hpp"
 
@@ -119,9 +120,9 @@ TEST(BatchOnRanks, TheAdviceOfARefusalWorks) {
 
 TEST(Batch, AMistakeInALaterJobIsToldBeforeALongWait) {
   Desk desk;
-  Calibration slow = parse_calibration(read_text(*desk.options.profile));
+  Calibration slow = parse_calibration(read_file(*desk.options.profile));
   slow.profile.machine.file_write = 1;
-  write_text(*desk.options.profile, to_json(slow));
+  write_file(*desk.options.profile, to_json(slow));
   const Outcome outcome = desk.run(
       "jobs: [generate: {keys: 100, output: a.h5}, sort: {input: 'a.h5:/kyes', output: b.h5}]");
   EXPECT_LT(outcome.err.find("b is likely to fail"), outcome.err.find("error: b:"));
@@ -132,6 +133,21 @@ TEST(BatchOnRanks, AnOutputThatTheDiskCannotHoldIsRefused) {
   const Outcome outcome = desk.run("jobs: [generate: {keys: 1e17, output: new/huge.h5}]");
   EXPECT_TRUE(contains(outcome.jobs.at("huge").error.value(), "of disk space"));
   EXPECT_EQ(desk.files(), "");
+}
+
+TEST(Plan, OutputsShareTheDisk) {
+  Desk desk;
+  const Index keys = disk_of(desk / "").free / size_of<Index> / 5 * 2;
+  const Outcome outcome = desk.plan(fmt::format(R"(jobs:
+- generate: {{keys: {0}, output: a.h5}}
+- generate: {{keys: {0}, output: b.h5}}
+- generate: {{keys: {0}, output: c.h5}}
+- sort: {{input: a.h5, output: d.h5}}
+- generate: {{keys: 1, output: e.h5}})",
+                                                keys));
+  EXPECT_EQ(statuses(outcome), "a=planned b=planned c=failed d=failed e=planned ");
+  EXPECT_TRUE(contains(outcome.jobs.at("d").error.value_or(""), "other jobs will take"));
+  EXPECT_LT(outcome.jobs.at("e").budget.scratch, keys * size_of<Index>);
 }
 
 TEST(BatchOnRanks, AWrongJobFileRunsNothing) {
@@ -162,7 +178,7 @@ TEST(BatchOnRanks, NamesStayTextInTheTraceTheReportAndTheTerminal) {
   EXPECT_TRUE(contains(outcome.out, "a\\x1b[2J\\x0a\""));
   EXPECT_EQ((outcome.out + outcome.err).find_first_of("\x1b\xff"), std::string::npos);
   std::set<int> ranks;
-  const Json trace = Json::parse(read_text(desk / "trace.json"));
+  const Json trace = Json::parse(read_file(desk / "trace.json"));
   for (const Json& event : trace["traceEvents"]) {
     if (event["name"] == "generate") ranks.insert(event["pid"].get<int>());
   }
@@ -174,6 +190,7 @@ TEST(Plan, SizesAClusterThatIsNotThere) {
   desk.options = {.device = DeviceChoice::cpu,
                   .device_memory = 75 * GiB,
                   .host_memory = 480 * GiB,
+                  .scratch = "/Jo's disk",
                   .profile = desk.options.profile,
                   .report = desk.options.report,
                   .ranks = 512};
@@ -182,6 +199,7 @@ TEST(Plan, SizesAClusterThatIsNotThere) {
   ASSERT_EQ(outcome.status, exit_done) << outcome.err;
   EXPECT_EQ(outcome.jobs.at("sorted").tier, Tier::host);
   EXPECT_TRUE(contains(outcome.out, "#SBATCH --ntasks=512"));
+  EXPECT_TRUE(contains(outcome.out, R"( --scratch '/Jo'\''s disk')"));
   EXPECT_EQ(desk.files(), "");
 }
 

@@ -15,7 +15,7 @@ class FakeHost {
   FakeHost() { write("proc/meminfo", "MemTotal: 99999999 kB\nMemAvailable: 67108864 kB\n"); }
 
   void write(const std::string& file, const std::string& text) const {
-    write_text(system().root / file, text);
+    write_file(system().root / file, text);
   }
 
   void join_cgroup_v2(const std::string& group) const {

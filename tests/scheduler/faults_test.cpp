@@ -4,7 +4,7 @@
 #include "framework/core/fault.hpp"
 #include "framework/core/stop.hpp"
 #include "framework/io/partial_file.hpp"
-#include "scheduler/plan/files.hpp"
+#include "scheduler/plan/spill.hpp"
 #include "tests/scheduler/support.hpp"
 
 namespace ladle::scheduler {
@@ -47,7 +47,7 @@ class SpillOnRanks : public ::testing::Test {
   }
 
   bool has_checkpoints() const {
-    const std::string journal = read_text(scratch() / "0.journal");
+    const std::string journal = read_file(scratch() / "0.journal");
     return std::count(journal.begin(), journal.end(), '\n') > 3;
   }
 
@@ -93,6 +93,21 @@ TEST_F(SpillOnRanks, WithFarMoreMemoryItStartsAgainAndSaysSo) {
   expect_only_the_result();
 }
 
+TEST_F(SpillOnRanks, ScratchThatIsLostAfterAStopIsMissedAloud) {
+  desk.options.force = true;
+  for (const int loser : std::set{0, world().size() - 1}) {
+    run_until_stopped(jobs);
+    if (world().is_root()) {
+      for (const std::string& name : test::names_in(scratch())) {
+        if (name.starts_with(std::to_string(loser))) fs::remove(scratch() / name);
+      }
+      if (loser == 0) fs::remove_all(scratch());
+    }
+    EXPECT_EQ(desk.run(jobs).jobs.at("job").warnings, std::vector<std::string>{restart_warning});
+    expect_only_the_result();
+  }
+}
+
 TEST_F(SpillOnRanks, AJobThatIsUpToDateClearsADeadRunsFilesButNotALiveOnes) {
   desk.run(jobs);
   desk.options.force = true;
@@ -123,9 +138,9 @@ TEST_F(SpillOnRanks, AnInputThatChangesFailsTheJob) {
 
 TEST_F(SpillOnRanks, AFileThatAppearsMeanwhileIsNotReplaced) {
   const std::jthread other =
-      once([this] { return has_checkpoints(); }, [this] { write_text(desk / "out.h5", "thesis"); });
+      once([this] { return has_checkpoints(); }, [this] { write_file(desk / "out.h5", "thesis"); });
   EXPECT_TRUE(contains(error_in(desk.run(jobs)), "Ladle did not write it"));
-  EXPECT_EQ(read_text(desk / "out.h5"), "thesis");
+  EXPECT_EQ(read_file(desk / "out.h5"), "thesis");
 }
 
 TEST_F(SpillOnRanks, EachRankMayHaveItsOwnScratchFolder) {
@@ -165,7 +180,7 @@ TEST(FaultsOnRanks, OtherFilesAreReplacedOnlyOnRequest) {
   for (const char* name : {"thesis.h5", "link.h5"}) {
     EXPECT_TRUE(contains(error_in(desk.run(sort_into(name))), "--overwrite"));
   }
-  EXPECT_EQ(read_text(desk / "thesis.h5"), "thesis");
+  EXPECT_EQ(read_file(desk / "thesis.h5"), "thesis");
   desk.run(sort_into("out.h5:/one"));
   EXPECT_TRUE(contains(error_in(desk.run(sort_into("out.h5:/two"))), "holds results in /one"));
 
@@ -190,7 +205,7 @@ TEST(Faults, AnInputIsNeverReplaced) {
     EXPECT_EQ(desk.run(sort_into("out.h5")).status, exit_usage);
     desk.options.*side = before;
   }
-  EXPECT_EQ(read_text(desk / "in.bin"), falling_keys(3));
+  EXPECT_EQ(read_file(desk / "in.bin"), falling_keys(3));
 }
 
 }  // namespace

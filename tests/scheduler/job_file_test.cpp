@@ -148,6 +148,7 @@ TEST(JobFile, MistakesAreLocatedAndNamed) {
       {sort_with("segments: *.h5"), "Quote a path that starts with *"},
       {sort_with("segments: {file: a.h5, offset: 8}"), "also need `dtype`"},
       {sort_with("segments: {file: a.bin, dtype: real}"), "a NumPy type"},
+      {sort_with("segments: {file: a.bin, dtype: <U8}"), "UTF-32 text"},
       {sort_with("segments: !include a.yaml"), "the tag !include"},
       {sort_with("segments: \"a\\0b\""), "NUL"},
       {"jobs:\n- sort: {input: a.h5}", ":2: the key `output` is missing"},

@@ -41,5 +41,20 @@ TEST(LinkedInputs, CountAsInputs) {
   }
 }
 
+TEST(LinkedInputs, ThatAnotherJobIsAboutToReplaceGiveAWarning) {
+  Desk desk;
+  write_front(desk / "front.h5");
+  const auto warnings = [&](int seed) {
+    const Outcome outcome = desk.run(fmt::format(R"(jobs:
+- sort: {{input: 'front.h5:/virtual', output: out.h5}}
+- generate: {{keys: 5, seed: {}, output: behind.h5}})",
+                                                 seed));
+    return outcome.jobs.at("out").warnings;
+  };
+  warnings(1);
+  EXPECT_TRUE(warnings(1).empty());
+  EXPECT_TRUE(contains(warnings(2).at(0), "which `behind` writes"));
+}
+
 }  // namespace
 }  // namespace ladle::scheduler

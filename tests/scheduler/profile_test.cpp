@@ -2,7 +2,7 @@
 #include <thread>
 
 #include "scheduler/machine/calibrate.hpp"
-#include "scheduler/machine/disk.hpp"
+#include "scheduler/small_files.hpp"
 #include "tests/scheduler/support.hpp"
 
 namespace ladle::scheduler {
@@ -34,7 +34,7 @@ TEST(Profile, ComesBackAsItWasStored) {
 
 TEST(Profile, OfVersion1IsAlwaysRead) {
   const Calibration read =
-      parse_calibration(read_text(LADLE_SOURCE_DIR "/tests/scheduler/profile-v1.json"));
+      parse_calibration(read_file(LADLE_SOURCE_DIR "/tests/scheduler/profile-v1.json"));
   EXPECT_EQ(read.parts.at("sort").effort, Effort::full);
   EXPECT_GT(read.profile.models.at("gather").bytes_per_item, 8);
 }
@@ -54,7 +54,7 @@ TEST(Profile, WritersNeverShowAReaderHalfOfOne) {
   const auto write_and_read = [&] {
     for (int i = 0; i < 30; ++i) {
       replace_file(folder / "profile.json", text);
-      EXPECT_EQ(read_text(folder / "profile.json"), text);
+      EXPECT_EQ(read_file(folder / "profile.json"), text);
     }
   };
   const std::jthread first(write_and_read), second(write_and_read), third(write_and_read);
@@ -63,21 +63,21 @@ TEST(Profile, WritersNeverShowAReaderHalfOfOne) {
 TEST(ProfileOnRanks, ARunMeasuresOnlyWhatItLacks) {
   Desk desk;
   desk.options.profile = desk / "new/profile.json";
-  const auto parts = [&] { return parse_calibration(read_text(*desk.options.profile)).parts; };
+  const auto parts = [&] { return parse_calibration(read_file(*desk.options.profile)).parts; };
   EXPECT_EQ(desk.run(generate_job).status, exit_done);
   EXPECT_TRUE(parts().contains("machine") && !parts().contains("sort"));
   EXPECT_EQ(parts().contains("network"), world().size() > 1);
 
   EXPECT_EQ(desk.run(sort_job).status, exit_done);
   EXPECT_TRUE(parts().contains("sort") && !parts().contains("solve"));
-  const std::string stored = read_text(*desk.options.profile);
+  const std::string stored = read_file(*desk.options.profile);
   desk.run(sort_job);
-  EXPECT_EQ(read_text(*desk.options.profile), stored);
+  EXPECT_EQ(read_file(*desk.options.profile), stored);
 }
 
 TEST(ProfileOnRanks, ADamagedOrStaleOneIsReplacedWithANotice) {
   Desk desk;
-  Calibration stale = parse_calibration(read_text(*desk.options.profile));
+  Calibration stale = parse_calibration(read_file(*desk.options.profile));
   const Identity identity = stale.identity;
   stale.identity.versions = "Ladle 0.1";
   desk.options.profile = desk / "profile.json";
@@ -87,7 +87,7 @@ TEST(ProfileOnRanks, ADamagedOrStaleOneIsReplacedWithANotice) {
     const Outcome outcome = desk.run(generate_job);
     EXPECT_EQ(outcome.status, exit_done);
     EXPECT_TRUE(contains(outcome.err, notice));
-    EXPECT_EQ(parse_calibration(read_text(desk / "profile.json")).identity, identity);
+    EXPECT_EQ(parse_calibration(read_file(desk / "profile.json")).identity, identity);
   }
 }
 
@@ -95,9 +95,9 @@ TEST(ProfileOnRanks, ADamagedOrStaleOneIsReplacedWithANotice) {
 template <class Change>
 JobReport plan_with(int ranks, Change change) {
   Desk desk;
-  Calibration calibration = parse_calibration(read_text(*desk.options.profile));
+  Calibration calibration = parse_calibration(read_file(*desk.options.profile));
   change(calibration.profile);
-  write_text(*desk.options.profile, to_json(calibration));
+  write_file(*desk.options.profile, to_json(calibration));
   desk.options.ranks = ranks;
   desk.options.device_memory = 512 * MiB;
   return desk
@@ -131,11 +131,11 @@ TEST(Profile, AnotherMachinesAndOtherFilesAreLeftAlone) {
   std::ostringstream err;
   Console console(err, 0);
   const Identity identity{"cpu", "No such processor", "Ladle 1.0.0"};
-  write_text(folder / "cluster.json", to_json(example()));
+  write_file(folder / "cluster.json", to_json(example()));
   EXPECT_EQ(load_profile(folder / "cluster.json", identity, console).path,
             default_profile_path(identity));
   EXPECT_TRUE(contains(err.str(), "is for A card"));
-  write_text(folder / "data.h5", "\x89HDF\r\n");
+  write_file(folder / "data.h5", "\x89HDF\r\n");
   EXPECT_TRUE(contains(error_of([&] { load_profile(folder / "data.h5", identity, console); }),
                        "not a profile"));
 }

@@ -7,7 +7,7 @@ namespace ladle::scheduler {
 namespace {
 
 const Json& schema() {
-  static const Json json = Json::parse(read_text(LADLE_SOURCE_DIR "/configs/jobs.schema.json"));
+  static const Json json = Json::parse(read_file(LADLE_SOURCE_DIR "/configs/jobs.schema.json"));
   return json;
 }
 

@@ -1,6 +1,5 @@
 #include "tests/scheduler/support.hpp"
 
-#include <fstream>
 #include <set>
 #include <sstream>
 
@@ -13,17 +12,6 @@ Batch parse(const std::string& text, const Environment& environment, const Optio
   return parse_batch({{"jobs.yaml", "/data", text, environment}}, flags);
 }
 
-void write_text(const Path& path, const std::string& text) {
-  std::filesystem::create_directories(path.parent_path());
-  std::ofstream(path, std::ios::binary) << text;
-}
-
-std::string read_text(const Path& path) {
-  std::ostringstream text;
-  text << std::ifstream(path, std::ios::binary).rdbuf();
-  return text.str();
-}
-
 Desk::Desk()
     : options{.device = DeviceChoice::cpu, .device_memory = 64 * MiB, .host_memory = 64 * MiB} {
   options.profile = side_ / "profile.json";
@@ -32,13 +20,13 @@ Desk::Desk()
   for (const char* part : {"machine", "network", "sort", "solve"}) {
     calibration.parts[part] = {Effort::full, 1, GiB};
   }
-  if (world().is_root()) write_text(*options.profile, to_json(calibration));
+  if (world().is_root()) write_file(*options.profile, to_json(calibration));
   world().barrier();
 }
 
 void Desk::write(const std::string& name, const std::string& text) const {
   world().barrier();
-  if (world().is_root()) write_text(data_ / name, text);
+  if (world().is_root()) write_file(data_ / name, text);
   world().barrier();
 }
 
@@ -70,7 +58,7 @@ Outcome Desk::command(decltype(run_batch)* entry, const std::string& jobs) {
   Outcome outcome{.status = entry(world(), options, out, err)};
   outcome.out = join(world().all_gather(out.str()), "");
   outcome.err = join(world().all_gather(err.str()), "");
-  if (const std::string report = read_text(side_ / "report.json"); !report.empty()) {
+  if (const std::string report = read_file(side_ / "report.json"); !report.empty()) {
     for (const JobReport& job : parse_report(report)) outcome.jobs[job.name] = job;
   }
   world().barrier();

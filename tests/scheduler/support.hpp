@@ -7,19 +7,19 @@
 #include "scheduler/jobfile/batch.hpp"
 #include "scheduler/report/report.hpp"
 #include "tests/support/environment.hpp"
+#include "tests/support/files.hpp"
 
 namespace ladle::scheduler {
 
 using test::contains;
 using test::error_of;
+using test::read_file;
 using test::world;
+using test::write_file;
 
 // A job file called jobs.yaml, in the folder /data, which does not exist.
 Batch parse(const std::string& text, const Environment& environment = {},
             const Options& flags = {});
-
-void write_text(const Path& path, const std::string& text);
-std::string read_text(const Path& path);
 
 struct Outcome {
   int status = 0;

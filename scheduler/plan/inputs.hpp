@@ -4,8 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "framework/memory/scratch.hpp"
-#include "scheduler/jobfile/batch.hpp"
+#include "scheduler/jobfile/task.hpp"
 
 namespace ladle::scheduler {
 
@@ -16,6 +15,8 @@ class Inputs {
 
   // Of the task's settings, and the files' paths, sizes and modification times.
   const std::string& fingerprint() const { return fingerprint_; }
+
+  const std::vector<Path>& linked() const { return linked_; }  // that the job file does not name
 
   // One that has changed, come or gone since.
   std::optional<Path> changed_file() const;
@@ -34,25 +35,8 @@ class Inputs {
 
   const Task* task_;
   std::vector<Stamp> stamps_;
+  std::vector<Path> linked_;
   std::string fingerprint_;
-};
-
-// Fails with a usage error if the report, the trace, the profile or an output would replace a file
-// that is something else.
-void check_side_files(const Batch& batch);
-
-Path scratch_folder(const Task& task, const Options& options);
-Scratch scratch_of(const Task& task, const Options& options, int rank,
-                   std::string fingerprint = {});
-
-// What a job that spills was planned for. It is kept with the scratch files: budgets and packing
-// vary from run to run, and a job can go on only with the plan that it had.
-struct Allotment {
-  int ranks = 1;
-  Footprint budget;
-
-  void store(const Scratch& scratch, const std::string& fingerprint) const;
-  static std::optional<Allotment> load(const Scratch& scratch, const std::string& fingerprint);
 };
 
 }  // namespace ladle::scheduler
