@@ -1,11 +1,14 @@
 """Every job file in configs/ runs, and gives what its comments promise."""
 
+import json
 import shutil
 import sys
 
 import h5py
+import jsonschema
 import numpy as np
 import pytest
+import yaml
 from user import LADLE, LAUNCH, ROOT
 
 EXAMPLES = sorted(path.stem for path in (ROOT / "configs").glob("*.yaml"))
@@ -67,6 +70,14 @@ def test_example(user, example):
     user.run(sys.executable, "make_data.py")
     assert "strategy" in user.run(LADLE, "plan", f"{example}.yaml")
     user.run(LAUNCH, 2, LADLE, "run", f"{example}.yaml")
-    if check := globals().get(f"check_{example}"):
-        check(user)
+    globals()[f"check_{example}"](user)
     assert "up_to_date" in user.run(LADLE, "run", f"{example}.yaml")
+
+
+def test_the_schema_takes_the_examples_and_refuses_a_misspelt_key():
+    schema = json.loads((ROOT / "configs/jobs.schema.json").read_text())
+    for example in EXAMPLES:
+        text = (ROOT / "configs" / f"{example}.yaml").read_text()
+        jsonschema.validate(yaml.safe_load(text), schema)
+        with pytest.raises(jsonschema.ValidationError):
+            jsonschema.validate(yaml.safe_load(text.replace("output:", "ouptut:")), schema)
