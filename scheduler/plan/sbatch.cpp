@@ -56,7 +56,8 @@ void suggest_sbatch(const std::vector<JobReport>& jobs, const Cluster& cluster,
       << (on_gpu ? "#SBATCH --gpus-per-task=1\n" : "")
       << fmt::format("#SBATCH --mem-per-cpu={}M\n", ceil_div(ram, threads * MiB))
       << fmt::format("#SBATCH --time={}\n", slurm_time(1.5 * seconds + 300))
-      << "#SBATCH --signal=USR1@120\nsrun --mpi=pmix --cpus-per-task=" << threads << " ladle run";
+      << "#SBATCH --signal=USR1@120\n#SBATCH --requeue\nsrun --mpi=pmix --cpus-per-task=" << threads
+      << " ladle run";
   for (const Path& file : options.job_files) out << ' ' << shell_word(file);
   out << " --device-memory " << size_flag(budget.device) << " --host-memory "
       << size_flag(budget.host);

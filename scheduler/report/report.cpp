@@ -160,6 +160,7 @@ std::string to_json(const std::vector<JobReport>& jobs) {
 std::vector<JobReport> parse_report(std::string_view json) {
   try {
     const Json report = Json::parse(json);
+    if (report.contains("traceEvents")) fail("this is a trace. Open it in Perfetto.");
     if (!report.contains("jobs")) return {parse_entry(report)};
     if (report.value("format_version", 1) > report_format_version) {
       fail("the report comes from a later release of Ladle. Read it with that one.");

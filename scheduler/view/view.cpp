@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <ostream>
 
-#include "framework/io/open_files.hpp"
 #include "framework/io/output.hpp"
 #include "scheduler/report/text.hpp"
 #include "scheduler/small_files.hpp"
@@ -13,7 +12,7 @@ namespace ladle::scheduler {
 namespace {
 
 std::string report_text(const Path& file) {
-  const InputFile readable(file);  // or it says why not
+  const File readable(file, File::Mode::read);  // or it says why not
   const std::string head = read_start(file, KiB).value_or("");
   const std::size_t start = head.find_first_not_of(" \t\r\n");
   if (start != std::string::npos && head[start] == '{') return read_start(file, GiB).value_or("");

@@ -38,6 +38,7 @@ TEST(Report, ComesBackAsItWasWritten) {
   EXPECT_EQ(to_json(parse_report(to_json(jobs))), to_json(jobs));
   EXPECT_EQ(parse_report(to_json(jobs[0])).at(0).peak, jobs[0].peak);
   EXPECT_TRUE(contains(error_of([] { parse_report("{\"jobs\": [1]}"); }), "not a report"));
+  EXPECT_TRUE(contains(error_of([] { parse_report(Trace::file_of({})); }), "is a trace"));
 }
 
 TEST(Report, TheTableLeavesOutEmptyColumns) {
