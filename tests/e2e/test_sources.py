@@ -66,7 +66,7 @@ def test_a_table_keeps_its_values_and_types(user, storage):
 
 @pytest.mark.parametrize("track_order", [False, True])
 def test_objects_with_many_attributes_are_copied_by_ladle_and_from_it(user, track_order):
-    # Before HDF5 1.14.4, the library crashes as it copies a string among more than 8 attributes.
+    # HDF5 before 2024 crashes as it copies a string among more than 8 attributes.
     attributes = {f"name {i}": f"text {i}" for i in range(12)}
     with h5py.File(user.folder / "in.h5", "w", libver="latest") as file:
         for group in ("Header", "Header/units", "t"):
