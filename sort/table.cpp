@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "framework/io/enums.hpp"
 #include "sort/projection.hpp"
 
 namespace ladle::sort {
@@ -174,6 +175,10 @@ class TableBuilder {
       fail("{} is {} of shape {}, but {} is {} of shape {}. Joined files must hold a column alike.",
            array->info().where, array->type().name(), format_shape(array->shape()),
            first.info().where, first.type().name(), format_shape(first.shape()));
+    }
+    if (enums_differ(column.type, array->type())) {
+      fail("{} and {} are enums that name their values differently. Give them one type.",
+           column.parts.front()->info().where, array->info().where);
     }
     column.parts.push_back(array);
   }
