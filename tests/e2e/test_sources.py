@@ -75,14 +75,26 @@ def test_objects_with_many_attributes_are_copied_by_ladle_and_from_it(user, trac
             file.create_dataset(dataset, data=[2, 1], track_order=track_order)
             file[dataset].attrs.update(attributes)
         file["Header/alias"] = h5py.SoftLink("/t/key")
+        file.create_dataset("Header/refs", data=[file["t"].ref], dtype=h5py.ref_dtype)
     job = {"input": "in.h5:/t", "by": "key", "copy": "/Header", "output": "out.h5:/new/t"}
     user.write_jobs({"sort": job})
-    user.run(LADLE, "run", "jobs.yaml")
+    assert "/Header/refs holds object references" in user.run(LADLE, "run", "jobs.yaml")
     with h5py.File(user.folder / "out.h5") as out, h5py.File(user.folder / "copy.h5", "w") as copy:
         for path in ("Header", "Header/units", "Header/units/scale", "Header/alias"):
             assert dict(out[path].attrs) == attributes
         out.copy("new", copy)
         assert dict(copy["new/t"].attrs) == dict(copy["new/t/key"].attrs) == attributes
+
+
+@pytest.mark.parametrize("nest", [lambda dtype: dtype, lambda dtype: [("field", dtype)]])
+def test_joined_enums_must_name_their_values_alike(user, nest):
+    for file, red in (("a.h5", 0), ("same.h5", 0), ("other.h5", 1)):
+        colour = h5py.enum_dtype({"red": red, "green": 1 - red}, basetype="u1")
+        user.save(file, key=[2, 1], colour=np.zeros(2, nest(colour)))
+    for second, status in (("same.h5", 0), ("other.h5", 1)):
+        user.write_jobs({"sort": {"input": ["a.h5", second], "by": "key", "output": "out.h5"}})
+        output = user.run(LADLE, "run", "jobs.yaml", status=status)
+    assert "other.h5:/colour are enums that name their values differently" in output
 
 
 def test_numpy_records_and_fortran_order(user):

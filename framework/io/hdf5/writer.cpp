@@ -11,9 +11,9 @@ namespace {
 
 constexpr int gzip_level = 4;  // only recorded: readers need no level
 
-// Past eight attributes, the library would move them out of the object's header. Before
-// HDF5 1.14.4, copying an object with a string among those crashes the program: h5copy, or h5py's
-// copy().
+// Past eight attributes, the library would move them out of the object's header. Its releases
+// before 2024 crash as they copy an object with a string among those, as h5copy and h5py's copy()
+// do.
 Id object_creation(hid_t kind) {
   constexpr unsigned most_in_header = 1024;
   Id creation(H5Pcreate(kind));
@@ -123,15 +123,23 @@ void Writer::copy_object(const ObjectName& from) {
   check(H5Ocopy(source, ".", file_, from.path.c_str(), options, link_creation_));
 
   const Id copy = open_object(file_, from.path);
-  warn_of_dropped(from, copy_attributes(source, copy));
+  complete_copy(from, source, copy);
   if (H5Iget_type(copy) != H5I_GROUP) return;
   for (const std::string& member : link_names(copy, true)) {
     H5L_info_t link;
     check(H5Lget_info(copy, member.c_str(), &link, H5P_DEFAULT));
     if (link.type != H5L_TYPE_HARD) continue;
-    warn_of_dropped({from.file, from.path + "/" + member},
-                    copy_attributes(open_object(source, member), open_object(copy, member)));
+    complete_copy({from.file, from.path + "/" + member}, open_object(source, member),
+                  open_object(copy, member));
   }
+}
+
+void Writer::complete_copy(const ObjectName& name, hid_t source, hid_t copy) {
+  warn_of_dropped(name, copy_attributes(source, copy));
+  if (H5Iget_type(copy) != H5I_DATASET) return;
+  if (check(H5Tdetect_class(Id(H5Dget_type(copy)), H5T_REFERENCE)) == 0) return;
+  log_.warn(fmt::format("{}:{} holds object references, which are dropped: its copy's are null.",
+                        name.file.string(), name.path));
 }
 
 void Writer::set_attribute(const Attribute& attribute) {

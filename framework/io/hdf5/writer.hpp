@@ -30,6 +30,7 @@ class Writer {
   Id create_dataset(const DatasetSpec& dataset, hid_t space, hid_t creation);
   Id require_group(const std::string& path);
   void make_room_for(const std::string& path);
+  void complete_copy(const ObjectName& name, hid_t source, hid_t copy);
   void take_attributes(const ObjectName& from, hid_t to);
   void warn_of_dropped(const ObjectName& owner, const std::vector<std::string>& names);
 
