@@ -36,7 +36,7 @@ std::vector<HostBytes> take_tails(Workspace& memory, const Task& task, const Pla
 Index cut_entries(const Plan& plan) {
   if (plan.kind == Plan::Kind::one_chunk) return 0;
   return std::max(Splitter::entries(1, plan.fan_in),
-                  Splitter::entries(plan.ranks, plan.runs(plan.local_passes)));
+                  Splitter::entries(plan.ranks, plan.last_runs()));
 }
 
 }  // namespace
@@ -85,6 +85,8 @@ Buffers::Buffers(Workspace& memory, const Task& task, const Plan& plan)
       outbox(memory.host.take((plan.ranks - 1) * plan.lane_bytes)),
       inbox(memory.host.take(outbox.size())),
       cuts(memory.host.take<Index>(cut_entries(plan))),
+      key_block_ranges(memory.host.take<Range>(plan.searches())),
+      key_blocks(memory.host.take(plan.searches() * plan.key_block_rows * task.key_row_bytes())),
       relay(memory.host.take(plan.relay_bytes)),
       folded(memory.host.take(task.spec.groups ? plan.relay_bytes : 0)),
       deflate(memory.host.take(deflate_bytes(task, plan))),

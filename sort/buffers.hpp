@@ -45,6 +45,8 @@ struct Buffers {
   HostBytes outbox;
   HostBytes inbox;
   HostSpan<Index> cuts;
+  HostSpan<Range> key_block_ranges;
+  HostBytes key_blocks;
   HostBytes relay;
   HostBytes folded;  // groups, on their way from the relay to the file
   HostBytes deflate;

@@ -1,6 +1,17 @@
 #include "sort/checkpoint.hpp"
 
 namespace ladle::sort {
+namespace {
+
+std::string layout_of(const Workshop& shop) {
+  std::string layout = shop.plan.signature();
+  for (const Column& column : shop.task.columns) {
+    if (!column.bundled.empty()) layout += fmt::format(", a bundle of {}", column.bundled.size());
+  }
+  return layout;
+}
+
+}  // namespace
 
 Checkpoint::Checkpoint(Workshop& shop, RunStore& store, Index rows)
     : shop_(shop),
@@ -11,7 +22,7 @@ Checkpoint::Checkpoint(Workshop& shop, RunStore& store, Index rows)
       note_(1 + shop.task.column_count()) {
   if (!kept_) return;
   JobContext& context = shop.context;
-  const auto notes = context.scratch.resume(shop.plan.signature(), context.log);
+  const auto notes = context.scratch.resume(layout_of(shop), context.log);
   if (notes.empty()) return;
   const auto phase = context.log.phase("resume");
   resumed_ = restore(notes);

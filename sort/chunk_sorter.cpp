@@ -1,6 +1,11 @@
 #include "sort/chunk_sorter.hpp"
 
 namespace ladle::sort {
+namespace {
+
+Range entering_rows(const Chunk& chunk) { return {0, chunk.is_input ? chunk.rows : 0}; }
+
+}  // namespace
 
 std::vector<WordRecipe> recipes_for(const std::vector<Key>& keys,
                                     const std::vector<DeviceBytes>& columns) {
@@ -24,41 +29,53 @@ void ChunkSorter::sort(const Chunk& chunk) {
   for (int column = 0; column < task_.key_columns; ++column) {
     const DeviceBytes unsorted = part(buffers_.unsorted_keys[column], column, chunk.rows);
     chunk.load(column, unsorted);
-    digest(entered, chunk.entering, column, unsorted);
+    digest(entered, entering_rows(chunk), column, unsorted);
   }
   writes_.finish();  // they read the memory that the sort works in
-  sort_keys(chunk);
+  Range leaving;
+  if (chunk.rows > 0) {
+    const auto phase = shop_.context.log.phase("sort");
+    sort_keys(chunk.rows);
+    leaving = find_leaving(chunk);
+  }
 
-  const auto sorted_key = [&](int column) {
-    return part(buffers_.sorted_keys[column], column, chunk.rows);
-  };
-  for (int column = 0; column < task_.key_columns; ++column)
-    write(chunk, column, sorted_key(column));
+  for (int column = 0; column < task_.key_columns; ++column) {
+    write(chunk, column, sorted_key(column, chunk.rows));
+  }
   for (int column = 0; column < task_.key_columns && chunk.inspect; ++column) {
-    chunk.inspect(column, sorted_key(column));
+    chunk.inspect(column, sorted_key(column, chunk.rows));
   }
   for (int column = task_.key_columns; column < task_.column_count(); ++column) {
-    carry_payload(chunk, column);
+    carry_payload(chunk, leaving, column);
   }
 }
 
-void ChunkSorter::sort_keys(const Chunk& chunk) {
-  if (chunk.rows == 0) return;
-  const auto phase = shop_.context.log.phase("sort");
-  task_.is_words_alone() ? sort_words_alone(chunk.rows) : find_order(chunk.rows);
-  for (int column = 0; column < task_.key_columns; ++column) {
-    const DeviceBytes sorted = part(buffers_.sorted_keys[column], column, chunk.rows);
-    if (!task_.is_words_alone()) {
+void ChunkSorter::sort_keys(Index rows) {
+  if (task_.is_words_alone()) {
+    sort_words_alone(rows);
+  } else {
+    find_order(rows);
+    for (int column = 0; column < task_.key_columns; ++column) {
       kernels_.gather(buffers_.unsorted_keys[column], task_.columns[column].row_bytes,
-                      buffers_.order.first(chunk.rows), sorted, stream_);
+                      buffers_.order.first(rows), sorted_key(column, rows), stream_);
     }
-    digest(left, chunk.leaving, column, sorted);
   }
-  for (std::size_t word = 0; word < sorted_recipes_.size() && !chunk.leaving.empty(); ++word) {
+  stream_.synchronize();
+}
+
+// Rows leave by their place in the order, so here the order is checked.
+Range ChunkSorter::find_leaving(const Chunk& chunk) {
+  if (!chunk.count_staying) return {};
+  const Range leaving{chunk.count_staying(), chunk.rows};
+  for (int column = 0; column < task_.key_columns; ++column) {
+    digest(left, leaving, column, sorted_key(column, chunk.rows));
+  }
+  for (std::size_t word = 0; word < sorted_recipes_.size(); ++word) {
     kernels_.compare_neighbours(sorted_recipes_[word], word == 0, buffers_.tied.first(chunk.rows),
                                 shop_.tally(disorders), stream_);
   }
   stream_.synchronize();
+  return leaving;
 }
 
 WordBuffers ChunkSorter::word_buffers(Index rows, DeviceSpan<Row> order) const {
@@ -72,8 +89,7 @@ void ChunkSorter::sort_words_alone(Index rows) {
   const WordRecipe& recipe = unsorted_recipes_[0];
   kernels_.encode(recipe, {}, words.words, stream_);
   const DeviceBytes sorted = kernels_.sort(words, stream_);
-  kernels_.decode(recipe.parts[0], sorted, part(buffers_.sorted_keys[0], 0, rows),
-                  buffers_.workspace, stream_);
+  kernels_.decode(recipe.parts[0], sorted, sorted_key(0, rows), buffers_.workspace, stream_);
 }
 
 // A stable sort by each word in turn, from the last to the first.
@@ -92,7 +108,7 @@ void ChunkSorter::find_order(Index rows) {
   }
 }
 
-void ChunkSorter::carry_payload(const Chunk& chunk, int column) {
+void ChunkSorter::carry_payload(const Chunk& chunk, Range leaving, int column) {
   const int turn = (column - task_.key_columns) % 2;
   const DeviceBytes unsorted = part(buffers_.unsorted_payload, column, chunk.rows);
   const DeviceBytes sorted = part(buffers_.sorted_payload[turn], column, chunk.rows);
@@ -100,10 +116,10 @@ void ChunkSorter::carry_payload(const Chunk& chunk, int column) {
   payload_written_[turn].wait();
   {
     const auto phase = shop_.context.log.phase("gather");
-    digest(entered, chunk.entering, column, unsorted);
+    digest(entered, entering_rows(chunk), column, unsorted);
     kernels_.gather(unsorted, task_.columns[column].row_bytes, buffers_.order.first(chunk.rows),
                     sorted, stream_);
-    digest(left, chunk.leaving, column, sorted);
+    digest(left, leaving, column, sorted);
     stream_.synchronize();
   }
   payload_written_[turn] = write(chunk, column, sorted);

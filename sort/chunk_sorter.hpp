@@ -10,11 +10,14 @@ namespace ladle::sort {
 // Rows that are sorted together on the device: a first run, or a window of a merge.
 struct Chunk {
   Index rows = 0;
-  Range entering;  // before the sort, the rows that come straight from the input
-  Range leaving;   // after it, those that go to the output or are dropped
+  bool is_input = false;  // its rows enter the sort here
 
   // Fills `to` with a column of the unsorted rows.
   std::function<void(int column, DeviceBytes to)> load;
+
+  // Optional. Called once the keys are sorted: how many of the first rows stay in the sort. The
+  // rest leave it, for the output or to be dropped. Without it, all stay.
+  std::function<Index()> count_staying;
 
   // Gets each sorted column, on another thread, while the next column or chunk loads.
   std::function<void(int column, ConstDeviceBytes sorted)> write;
@@ -38,15 +41,19 @@ class ChunkSorter {
   void finish_writes() { writes_.finish(); }
 
  private:
-  void sort_keys(const Chunk& chunk);
+  void sort_keys(Index rows);
   void sort_words_alone(Index rows);
   void find_order(Index rows);
-  void carry_payload(const Chunk& chunk, int column);
+  Range find_leaving(const Chunk& chunk);
+  void carry_payload(const Chunk& chunk, Range leaving, int column);
   void digest(Tally tally, Range rows, int column, ConstDeviceBytes values);
   Background::Ticket write(const Chunk& chunk, int column, ConstDeviceBytes sorted);
 
   DeviceBytes part(DeviceBytes buffer, int column, Index rows) const {
     return buffer.first(rows * task_.columns[column].row_bytes);
+  }
+  DeviceBytes sorted_key(int column, Index rows) const {
+    return part(buffers_.sorted_keys[column], column, rows);
   }
   WordBuffers word_buffers(Index rows, DeviceSpan<Row> order) const;
 

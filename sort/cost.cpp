@@ -8,13 +8,19 @@
 namespace ladle::sort {
 namespace {
 
-// What finding one cut takes: reads of single rows in each run, and collective calls.
-constexpr double probes_per_cut = 30;
+// What finding one cut takes: comparisons in each run, and collective calls.
+constexpr double probes_per_cut = 40;
+constexpr double probe_seconds = 3e-8;
 constexpr double calls_per_round = 80;
 
-// One small read of the store. From a disk it may miss the page cache.
+// A read of the store, besides its bytes. Each run is read from its start to its end, so on a disk
+// the system's read-ahead leaves most reads only the call to pay for.
 constexpr double host_read_seconds = 1e-7;
 constexpr double disk_read_seconds = 3e-6;
+
+// For each member of a bundle: a read and a write of its file, and moving one value in and out.
+constexpr double member_call_seconds = 1e-5;
+constexpr double member_value_seconds = 1e-8;
 
 class Cost {
  public:
@@ -30,7 +36,8 @@ class Cost {
     const auto read_rows = static_cast<double>(plan_.share);
     const double written_bytes =
         static_cast<double>(task_.output_rows()) / plan_.ranks * row_bytes_;
-    const double read = read_rows * row_bytes_ / std::min(machine_.file_read, machine_.link);
+    const double read =
+        read_rows * row_bytes_ / std::min(machine_.file_read, machine_.link) + bundling();
     const double write = written_bytes / std::min(machine_.file_write, machine_.link) + relay();
     if (plan_.kind == Plan::Kind::one_chunk) return read + sorting(read_rows) + write;
 
@@ -43,12 +50,19 @@ class Cost {
     const double first_pass = sorting(read_rows) + std::max(read, store + touch);
     const double local_pass = sorting(rows) + std::max(load + splitting(plan_.fan_in, 1), store);
     const double last_pass = std::max(
-        sorting(rows) + load + exchange + splitting(plan_.runs(plan_.local_passes), plan_.ranks),
-        write);
-    return first_pass + plan_.local_passes * local_pass + last_pass;
+        sorting(rows) + load + exchange + splitting(plan_.last_runs(), plan_.ranks), write);
+    return first_pass + local_passes() * local_pass + last_pass;
   }
 
  private:
+  // Top rows in a random order fill the store again each time that the rows read have doubled.
+  double local_passes() const {
+    if (plan_.kind != Plan::Kind::top || plan_.stored_rows == 0) return plan_.local_passes;
+    const auto rows = static_cast<double>(plan_.share);
+    return std::log2(rows / static_cast<double>(plan_.stored_rows)) +
+           chunks(rows) / static_cast<double>(plan_.fan_in);
+  }
+
   double chunks(double rows) const {
     return std::ceil(rows / static_cast<double>(plan_.chunk_rows));
   }
@@ -80,11 +94,31 @@ class Cost {
     const double small_read = tier == Tier::device ? machine_.launch_seconds
                               : tier == Tier::host ? host_read_seconds
                                                    : disk_read_seconds;
-    const double reads = static_cast<double>(runs) * ranks *
-                         (probes_per_cut * task_.key_columns + task_.column_count());
+    const double pieces = static_cast<double>(runs) * ranks;
+    const double reads = task_.column_count() + task_.key_columns * block_reads(pieces);
+    const double piece_seconds = reads * small_read + probes_per_cut * probe_seconds;
     const double calls = ranks == 1 ? 0 : calls_per_round + 4 * task_.column_count();
     return chunks(static_cast<double>(plan_.stored_rows)) *
-           (reads * small_read + calls * machine_.message_seconds);
+           (pieces * piece_seconds + calls * machine_.message_seconds);
+  }
+
+  // To find a cut in one run: one read, unless the cut strays further than a block reaches.
+  double block_reads(double pieces) const {
+    const double stray = std::sqrt(static_cast<double>(plan_.chunk_rows) / pieces);
+    return 1 +
+           4 * std::log2(1 + stray / static_cast<double>(std::max<Index>(plan_.key_block_rows, 1)));
+  }
+
+  double bundling() const {
+    const auto rows = static_cast<double>(plan_.share);
+    double seconds = 0;
+    for (const Column& column : task_.columns) {
+      const Index slots = ceil_div(plan_.chunk_rows * column.row_bytes, plan_.ring.slot_bytes);
+      seconds += static_cast<double>(column.bundled.size()) *
+                 (chunks(rows) * static_cast<double>(slots) * member_call_seconds +
+                  rows * member_value_seconds);
+    }
+    return seconds;
   }
 
   // The root alone deflates, for all ranks.

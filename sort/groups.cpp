@@ -16,7 +16,7 @@ Piece piece_at(const std::byte* bytes) {
 Groups::Groups(Workshop& shop, Relay& relay)
     : shop_(shop),
       relay_(relay),
-      seams_(shop, shop.task.group_keys),
+      seams_(shop, shop.context.comm, shop.task.group_keys),
       recipes_(recipes_for(shop.task.group_keys, shop.buffers.chunk.sorted_keys)) {
   for (const GroupResult& result : shop.task.group_results) folders_.emplace_back(result.aggregate);
 }

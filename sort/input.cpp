@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "framework/core/stop.hpp"
+#include "sort/bundle.hpp"
 
 namespace ladle::sort {
 namespace {
@@ -15,6 +16,12 @@ constexpr Index offsets_at_once = 2048;
 Input::Input(Workshop& shop)
     : shop_(shop), task_(shop.task), reads_(shop.buffers.decode, shop.context.log) {}
 
+Chunk Input::chunk(Range rows) {
+  return {.rows = rows.size(), .is_input = true, .load = [this, rows](int column, DeviceBytes to) {
+            load(column, rows, to);
+          }};
+}
+
 void Input::load(int column, Range rows, DeviceBytes to) {
   const auto phase = shop_.context.log.phase("read");
   const Column& wanted = task_.columns[column];
@@ -25,12 +32,22 @@ void Input::load(int column, Range rows, DeviceBytes to) {
     switch (wanted.role) {
       case Column::Role::data:
         return read_data(wanted, range, piece);
+      case Column::Role::bundle:
+        return read_bundle(wanted, first, piece);
       case Column::Role::segment:
         return number_segments(range, width, piece);
       case Column::Role::permutation:
         return std::iota(piece.as<Index>().begin(), piece.as<Index>().end(), first);
     }
   });
+}
+
+void Input::read_bundle(const Column& bundle, Index first_row, HostBytes to) {
+  for (const Column& member : bundle.members()) {
+    pack(bundle, member, to, [&](Range rows, HostBytes values) {
+      read_data(member, {first_row + rows.begin, first_row + rows.end}, values);
+    });
+  }
 }
 
 void Input::read_data(const Column& column, Range rows, HostBytes to) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sort/workshop.hpp"
+#include "sort/chunk_sorter.hpp"
 
 namespace ladle::sort {
 
@@ -12,9 +12,12 @@ class Input {
   // Collective. Fails unless the segments' offsets rise from 0 to the number of rows.
   void check_segments();
 
-  void load(int column, Range rows, DeviceBytes to);
+  // Ready to be loaded.
+  Chunk chunk(Range rows);
 
  private:
+  void load(int column, Range rows, DeviceBytes to);
+  void read_bundle(const Column& bundle, Index first_row, HostBytes to);
   void read_data(const Column& column, Range rows, HostBytes to);
   void number_segments(Range rows, Bytes width, HostBytes to);
   void read_offsets(Index first, HostSpan<Index> to);

@@ -4,9 +4,10 @@
 #include "sort/passes.hpp"
 
 #include "sort/checkpoint.hpp"
-#include "sort/exchange.hpp"
 #include "sort/input.hpp"
+#include "sort/merge.hpp"
 #include "sort/result.hpp"
+#include "sort/top_rows.hpp"
 
 namespace ladle::sort {
 namespace {
@@ -34,10 +35,10 @@ class Passes {
       case Plan::Kind::runs:
         make_runs();
         for (int level = 1; level <= plan_.local_passes; ++level) merge_own_runs(level);
-        merge_into_result(plan_.local_passes, mine_.size());
+        merge_into_result(plan_.local_passes, runs_within({0, mine_.size()}, plan_.local_passes));
         break;
       case Plan::Kind::top:
-        merge_into_result(0, keep_top_rows());
+        sort_top_rows();
         break;
     }
     sorter_.finish_writes();
@@ -48,7 +49,7 @@ class Passes {
  private:
   void sort_at_once() {
     begin_stage("sort", shop_.task.output_rows());
-    Chunk chunk = from_input(mine_);
+    Chunk chunk = input_.chunk(mine_);
     result_.attach(chunk, 0);
     sorter_.sort(chunk);
   }
@@ -56,12 +57,9 @@ class Passes {
   void make_runs() {
     begin_stage("runs", mine_.size());
     for (Index index = 0; index < ceil_div(mine_.size(), plan_.chunk_rows); ++index) {
-      const Range rows = chunk_of(mine_.size(), plan_.chunk_rows, index);
-      if (!checkpoint_.has(0, index)) {
-        sort_into_store(from_input({mine_.begin + rows.begin, mine_.begin + rows.end}), 0,
-                        rows.begin);
-      }
-      advance(rows.size());
+      const Chunk chunk = input_chunk(index);
+      if (!checkpoint_.has(0, index)) sort_into_store(chunk, 0, index * plan_.chunk_rows);
+      advance(chunk.rows);
     }
     sorter_.finish_writes();
   }
@@ -73,74 +71,47 @@ class Passes {
     const Index merged_rows = plan_.run_rows(level);
     for (Index index = 0; index < ceil_div(mine_.size(), merged_rows); ++index) {
       const Range rows = chunk_of(mine_.size(), merged_rows, index);
-      merge(alone, level - 1, rows, [&](const Chunk& window, Index begin) {
-        sort_into_store(window, level, rows.begin + begin);
-        advance(window.rows);
-      });
+      merge(shop_, alone, store_, level - 1, runs_within(rows, level - 1),
+            [&](const Chunk& window, Index begin) {
+              sort_into_store(window, level, rows.begin + begin);
+              advance(window.rows);
+            });
     }
     sorter_.finish_writes();
   }
 
-  void merge_into_result(int level, Index stored_rows) {
+  void merge_into_result(int level, const Pieces& runs) {
     begin_stage("merge", ceil_div(shop_.task.output_rows(), comm_.size()));
-    merge(comm_, level, {0, stored_rows}, [&](Chunk window, Index begin) {
+    merge(shop_, comm_, store_, level, runs, [&](Chunk window, Index begin) {
       result_.attach(window, begin);
       sorter_.sort(window);
     });
   }
 
-  // Each chunk starts with the best rows so far, which are earlier in the input than the rest.
-  // Returns how many are stored at the end.
-  Index keep_top_rows() {
+  void sort_top_rows() {
     begin_stage("select", mine_.size());
-    Index kept = 0;
-    for (Index next = mine_.begin; next < mine_.end;) {
-      const Range fresh{next, std::min(mine_.end, next + plan_.chunk_rows - kept)};
-      const Index rows = kept + fresh.size();
-      const Index keep = std::min(rows, plan_.stored_rows);
-      const auto load = [&](int column, DeviceBytes to) {
-        const Bytes old_bytes = kept * width(column);
-        store_.read(0, column, {{0, kept}}, to.first(old_bytes));
-        input_.load(column, fresh, to.from(old_bytes));
-      };
-      const auto write = [this, keep](int column, ConstDeviceBytes sorted) {
-        store_.write(0, column, 0, sorted.first(keep * width(column)));
-      };
-      sorter_.sort({rows, {kept, rows}, {keep, rows}, load, write});
-      sorter_.finish_writes();
-      advance(fresh.size());
-      kept = keep;
-      next = fresh.end;
+    TopRows top(shop_, store_, sorter_);
+    for (Index index = 0; index < ceil_div(mine_.size(), plan_.chunk_rows); ++index) {
+      const Chunk chunk = input_chunk(index);
+      top.add(chunk);
+      advance(chunk.rows);
     }
-    return kept;
+    sorter_.finish_writes();
+    merge_into_result(top.level(), top.runs());
   }
 
-  // Merges the runs that lie in `rows` on each rank of `comm`. In each round every rank hands one
-  // window, and its position in the whole, to `sort`.
-  template <class Sort>
-  void merge(Comm& comm, int level, Range rows, Sort sort) {
+  Pieces runs_within(Range stored_rows, int level) const {
     Pieces runs;
     const Index run_rows = plan_.run_rows(level);
-    for (Index begin = rows.begin; begin < rows.end; begin += run_rows) {
-      runs.push_back({begin, std::min(begin + run_rows, rows.end)});
+    for (Index begin = stored_rows.begin; begin < stored_rows.end; begin += run_rows) {
+      runs.push_back({begin, std::min(begin + run_rows, stored_rows.end)});
     }
-    Splitter splitter(shop_, comm, store_, level, std::move(runs));
-    Exchange exchange(shop_, comm, store_, level);
-    const auto load = [&](int column, DeviceBytes to) { exchange.load(column, to); };
-    const Index windows = ceil_div(splitter.total_rows(), plan_.chunk_rows);
-    for (Index first = 0; first < windows; first += comm.size()) {
-      const Range window = chunk_of(splitter.total_rows(), plan_.chunk_rows, first + comm.rank());
-      splitter.advance();
-      const Index arriving = exchange.prepare(splitter);
-      LADLE_ASSERT(arriving == window.size());
-      sort(Chunk{.rows = arriving, .load = load}, window.begin);
-    }
+    return runs;
   }
 
-  Chunk from_input(Range rows) {
-    return {.rows = rows.size(),
-            .entering = {0, rows.size()},
-            .load = [this, rows](int column, DeviceBytes to) { input_.load(column, rows, to); }};
+  Chunk input_chunk(Index index) {
+    const Range rows = chunk_of(mine_.size(), plan_.chunk_rows, index);
+    return input_.chunk({mine_.begin + rows.begin, mine_.begin + rows.end});
   }
 
   void sort_into_store(Chunk chunk, int level, Index first_row) {
@@ -153,7 +124,6 @@ class Passes {
         [this, digest = shop_.read_tally(entered)] { checkpoint_.note_chunk(digest); });
   }
 
-  Bytes width(int column) const { return shop_.task.columns[column].row_bytes; }
   double bytes_in(Index rows) const { return static_cast<double>(rows * shop_.task.row_bytes()); }
   void begin_stage(const char* name, Index rows) { log_.begin_stage(name, bytes_in(rows), "B"); }
   void advance(Index rows) { log_.advance(bytes_in(rows)); }

@@ -16,6 +16,15 @@ constexpr Index most_device_runs = 16;
 
 constexpr int most_local_passes = 12;
 
+Index fan_in_for(const Plan& plan) {
+  // Later runs of top rows are short, and merging too often would cost more than searching them.
+  if (plan.kind == Plan::Kind::top) return 2 * plan.runs(0) + 2;
+  if (plan.local_passes == 0) return 1;
+  const auto all_runs = static_cast<double>(plan.runs(0)) * plan.ranks;
+  return std::max<Index>(
+      2, std::llround(std::ceil(std::pow(all_runs, 1.0 / (plan.local_passes + 1)))));
+}
+
 class Planner {
  public:
   Planner(const Task& task, const Resources& resources)
@@ -25,7 +34,7 @@ class Planner {
         tuning_(Tuning::from(resources.profile)),
         kernels_(make_kernels(resources.device, tuning_)),
         share_(ceil_div(task.rows(), resources.ranks)) {
-    for (const Column& column : task.columns) {
+    for (const Column& column : task.table.columns) {
       for (const ArrayPtr& part : column.parts) note_decode_need(*part);
     }
     if (task.segments) note_decode_need(*task.segments);
@@ -34,8 +43,7 @@ class Planner {
   std::vector<Plan> plans() const {
     std::vector<Plan> plans;
     if (resources_.ranks == 1 && share_ <= most_chunk_rows) plans.push_back(one_chunk());
-    const Index kept = task_.output_rows();
-    const bool keeps_few = kept < share_ / 2 && kept <= most_chunk_rows / 2;
+    const bool keeps_few = task_.output_rows() < share_ / 4;  // or its store would be no smaller
     for (const Tier tier : {Tier::device, Tier::host, Tier::disk}) {
       if (keeps_few) plans.push_back(best(Plan::Kind::top, tier));
       plans.push_back(best(Plan::Kind::runs, tier));
@@ -81,20 +89,16 @@ class Planner {
   }
 
   Plan sized(Plan::Kind kind, Tier tier, int passes, Bytes buffer_allowance) const {
+    const bool is_top = kind == Plan::Kind::top;
     Plan plan = blank(kind);
     plan.local_passes = passes;
-    plan.stored_rows = kind == Plan::Kind::top ? task_.output_rows() : share_;
-    const Bytes size = checked_multiply(plan.stored_rows * (passes > 0 ? 2 : 1), task_.row_bytes());
+    plan.stored_rows = is_top ? 2 * task_.output_rows() : share_;
+    const Index halves = is_top || passes > 0 ? 2 : 1;
+    const Bytes size = checked_multiply(halves * plan.stored_rows, task_.row_bytes());
     plan.store = {size, tier == Tier::device ? size : 0, 0};
-    const Index least = kind == Plan::Kind::top ? 2 * plan.stored_rows
-                        : tier == Tier::device  ? ceil_div(share_, most_device_runs)
-                                                : 0;
     const auto fill_device = [&] {
-      grow_chunk(plan, least);
-      const auto all_runs = static_cast<double>(plan.runs(0)) * plan.ranks;
-      if (passes > 0)
-        plan.fan_in =
-            std::max<Index>(2, std::llround(std::ceil(std::pow(all_runs, 1.0 / (passes + 1)))));
+      grow_chunk(plan, tier == Tier::device ? ceil_div(plan.stored_rows, most_device_runs) : 0);
+      plan.fan_in = fan_in_for(plan);
       size_host_buffers(plan, buffer_allowance);
       return budget_.host - footprint_of(task_, plan).host;
     };
@@ -140,9 +144,7 @@ class Planner {
     const Index high = std::max(low, ceil_div(useful, step));
     const Index rows = step * (fits(high) ? high : largest_that(low, high, fits));
     const Index even = ceil_div(share_, std::max<Index>(1, ceil_div(share_, rows)));
-    if (plan.kind == Plan::Kind::top || !fits(std::max(low, ceil_div(even, step)))) {
-      set_chunk_rows(plan, rows);
-    }
+    if (!fits(std::max(low, ceil_div(even, step)))) set_chunk_rows(plan, rows);
   }
 
   void set_chunk_rows(Plan& plan, Index rows) const {
@@ -165,6 +167,7 @@ class Planner {
     plan.decode_bytes = std::max(decode_.least, std::min(decode_.useful, allowance));
     plan.lane_bytes = round_up(
         std::clamp(allowance / (2 * plan.ranks), KiB, std::clamp(transfer, KiB, 16 * MiB)), KiB);
+    plan.key_block_rows = key_block_rows(plan, allowance / 2);
 
     const auto appended = std::ssize(appended_datasets(task_));
     if (appended == 0) return;
@@ -176,6 +179,15 @@ class Planner {
     plan.deflate_threads = static_cast<int>(std::clamp<Index>(allowance / (2 * MiB), 1, threads));
     plan.relay_bytes = std::max(
         widest, std::min({allowance / 4, checked_multiply(plan.chunk_rows, widest), 32 * MiB}));
+  }
+
+  // Among random keys, a cut strays from where it is expected by the root of a piece's rows.
+  Index key_block_rows(const Plan& plan, Bytes allowance) const {
+    if (plan.searches() == 0) return 0;
+    const Bytes width = task_.key_row_bytes();
+    const double stray = std::sqrt(plan.chunk_rows / plan.searches());
+    const Index useful = std::max<Index>(std::llround(12 * stray), 4 * KiB / width);
+    return std::min({useful, plan.chunk_rows, allowance / plan.searches() / width});
   }
 
   double seconds(const Plan& plan) const {
@@ -199,6 +211,10 @@ Index Plan::run_rows(int passes) const {
     rows *= std::min(fan_in, ceil_div(stored_rows, rows));
   }
   return rows;
+}
+
+Index Plan::searches() const {
+  return kind == Kind::one_chunk ? 0 : std::max(fan_in, ranks * last_runs());
 }
 
 Chunking Plan::chunking_of(const DatasetSpec& dataset, bool gzip) const {

@@ -1,6 +1,6 @@
 #include "sort/result.hpp"
 
-#include <algorithm>
+#include "sort/bundle.hpp"
 
 namespace ladle::sort {
 
@@ -21,25 +21,28 @@ void copy_metadata(const Task& task, JobContext& context) {
 }
 
 Result::Result(Workshop& shop)
-    : shop_(shop), task_(shop.task), relay_(shop), regions_(lay_out()), seams_(shop, task_.keys) {
+    : shop_(shop), task_(shop.task), relay_(shop), seams_(shop, shop.context.comm, task_.keys) {
+  lay_out();
   if (task_.spec.groups) groups_.emplace(shop, relay_);
   if (!shop.context.comm.is_root()) return;
   for (const Attribute& attribute : task_.spec.attributes)
     shop.context.output.set_attribute(attribute);
 }
 
-std::vector<std::optional<Region>> Result::lay_out() {
+void Result::lay_out() {
   std::vector<DatasetSpec> datasets = task_.outputs();
   std::erase_if(datasets, [&](const DatasetSpec& dataset) { return relay_.carries(dataset.path); });
   const std::vector<Region> created = shop_.context.output.create(datasets);
-  std::vector<std::optional<Region>> regions(task_.column_count());
-  for (int column = 0; column < task_.column_count(); ++column) {
-    const auto wanted = task_.dataset_of(task_.columns[column]);
-    for (std::size_t i = 0; wanted && i < datasets.size(); ++i) {
-      if (datasets[i].path == wanted->path) regions[column] = created[i];
+  std::map<std::string, std::size_t> places;
+  for (std::size_t i = 0; i < datasets.size(); ++i) places[datasets[i].path] = i;
+  for (const Column& column : task_.columns) {
+    for (const Column& member : column.members()) {
+      const auto dataset = task_.dataset_of(member);
+      if (dataset && places.contains(dataset->path)) {
+        regions_.emplace(&member, created[places[dataset->path]]);
+      }
     }
   }
-  return regions;
 }
 
 void Result::attach(Chunk& chunk, Index begin) {
@@ -48,7 +51,7 @@ void Result::attach(Chunk& chunk, Index begin) {
     return sorted.first(kept.size() * task_.columns[column].row_bytes);
   };
   kept_rows_ += kept.size();
-  chunk.leaving = {0, chunk.rows};
+  chunk.count_staying = [] { return Index{0}; };
   chunk.write = [=, this](int column, ConstDeviceBytes sorted) {
     write(column, kept, kept_part(column, sorted));
   };
@@ -57,38 +60,47 @@ void Result::attach(Chunk& chunk, Index begin) {
   };
 }
 
-void Result::write(int column, Range rows, ConstDeviceBytes sorted) const {
-  const std::optional<Region>& region = regions_[column];
-  if (!region || rows.empty()) return;
+void Result::write(int index, Range rows, ConstDeviceBytes sorted) const {
+  const Column& column = task_.columns[index];
+  if (rows.empty() || !regions_.contains(&column.members().front())) return;
   const auto phase = shop_.context.log.phase("write");
-  const Bytes start = rows.begin * task_.columns[column].row_bytes;
-  shop_.staging.download(sorted, 1, [&](Bytes offset, ConstHostBytes piece) {
-    region->write(start + offset, piece);
+  const Bytes granule = column.role == Column::Role::bundle ? column.row_bytes : 1;
+  shop_.staging.download(sorted, granule, [&](Bytes offset, ConstHostBytes piece) {
+    for (const Column& member : column.members()) {
+      const Bytes start =
+          (rows.begin + offset / column.row_bytes) * member.row_bytes + offset % column.row_bytes;
+      unpack(column, member, piece, [&](Bytes at, ConstHostBytes values) {
+        regions_.at(&member).write(start + at, values);
+      });
+    }
     shop_.context.log.advance(static_cast<double>(piece.size()));
   });
 }
 
 void Result::inspect(int column, Index window_rows, Range kept, ConstDeviceBytes sorted) {
   if (column == 0) {
-    const auto orders = seams_.compare(window_rows);
-    if (std::count(orders.begin(), orders.end(), std::strong_ordering::less) > 0) {
-      fail_check("two windows of the output are out of order");
-    }
+    seams_.check_order(window_rows);
     if (groups_) groups_->open_window(kept);
   }
   if (groups_) groups_->reduce(column, sorted);
+  if (task_.spec.gzip && task_.columns[column].role != Column::Role::segment) {
+    compress(task_.columns[column], kept.size(), sorted);
+  }
+}
 
-  const auto dataset = task_.dataset_of(task_.columns[column]);
-  if (!dataset || regions_[column]) return;
+void Result::compress(const Column& column, Index rows, ConstDeviceBytes sorted) {
   const auto phase = shop_.context.log.phase("compress");
-  const Bytes width = task_.columns[column].row_bytes;
-  relay_.collect(
-      kept.size(), width,
-      [&](Range part, HostBytes to) {
-        shop_.staging.download(to, sorted.subspan(part.begin * width, to.size()));
-        shop_.context.log.advance(static_cast<double>(to.size()));
-      },
-      [&](int, Range, ConstHostBytes rows) { relay_.append(dataset->path, rows); });
+  const auto fill = [&](Range part, HostBytes to) {
+    shop_.staging.download(to, sorted.subspan(part.begin * column.row_bytes, to.size()));
+    shop_.context.log.advance(static_cast<double>(to.size()));
+  };
+  relay_.collect(rows, column.row_bytes, fill, [&](int, Range, ConstHostBytes part) {
+    for (const Column& member : column.members()) {
+      const std::string path = task_.dataset_of(member)->path;
+      unpack(column, member, part,
+             [&](Bytes, ConstHostBytes values) { relay_.append(path, values); });
+    }
+  });
 }
 
 void Result::check(Word resumed_digest) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "sort/chunk_sorter.hpp"
@@ -22,14 +23,15 @@ class Result {
   void finish();
 
  private:
-  std::vector<std::optional<Region>> lay_out();
-  void write(int column, Range rows, ConstDeviceBytes sorted) const;
+  void lay_out();
+  void write(int index, Range rows, ConstDeviceBytes sorted) const;
   void inspect(int column, Index window_rows, Range kept, ConstDeviceBytes sorted);
+  void compress(const Column& column, Index rows, ConstDeviceBytes sorted);
 
   Workshop& shop_;
   const Task& task_;
   Relay relay_;
-  std::vector<std::optional<Region>> regions_;  // for each column that ranks write in place
+  std::map<const Column*, Region> regions_;  // of the columns that ranks write in place
   Seams seams_;
   std::optional<Groups> groups_;
   Index kept_rows_ = 0;

@@ -63,8 +63,8 @@ void RunStore::read(int level, int column, const Pieces& pieces, Bytes offset, H
   }
 }
 
-void RunStore::read_row(int level, int column, Index row, HostBytes to) {
-  store_.read(extent(level, column, {row, row}).begin, to);
+void RunStore::read_rows(int level, int column, Index first_row, HostBytes to) {
+  store_.read(extent(level, column, {first_row, first_row}).begin, to);
 }
 
 }  // namespace ladle::sort

@@ -22,7 +22,7 @@ class RunStore {
   void read(int level, int column, const Pieces& pieces, DeviceBytes to);
   // From `offset` bytes into the joined pieces. Any number of threads may call it.
   void read(int level, int column, const Pieces& pieces, Bytes offset, HostBytes to);
-  void read_row(int level, int column, Index row, HostBytes to);
+  void read_rows(int level, int column, Index first_row, HostBytes to);
 
  private:
   Range extent(int level, int column, Range rows) const;

@@ -1,16 +1,18 @@
 #include "sort/seams.hpp"
 
+#include <algorithm>
+
 namespace ladle::sort {
 
 std::vector<std::strong_ordering> Seams::compare(Index rows) {
   std::string ends;  // the first row's code and the last's, or nothing
   for (const Index row : {Index{0}, rows - 1}) {
     if (rows == 0) break;
-    const Code code = code_at(row);
+    const Code& code = shop_.sorted_code(row, encoder_);
     ends.append(reinterpret_cast<const char*>(code.data()), code.size() * sizeof(Word));
   }
   std::vector<std::strong_ordering> orders;
-  for (const std::string& theirs : shop_.context.comm.all_gather(ends)) {
+  for (const std::string& theirs : comm_.all_gather(ends)) {
     orders.push_back(std::strong_ordering::greater);
     if (theirs.empty()) continue;
     Code codes(theirs.size() / sizeof(Word));
@@ -22,11 +24,11 @@ std::vector<std::strong_ordering> Seams::compare(Index rows) {
   return orders;
 }
 
-Code Seams::code_at(Index row) {
-  return encoder_.encode([&](int column, HostBytes to) {
-    shop_.staging.download(
-        to, shop_.buffers.chunk.sorted_keys[column].subspan(row * to.size(), to.size()));
-  });
+void Seams::check_order(Index rows) {
+  const auto orders = compare(rows);
+  if (std::count(orders.begin(), orders.end(), std::strong_ordering::less) > 0) {
+    fail_check("two windows of the output are out of order");
+  }
 }
 
 }  // namespace ladle::sort

@@ -1,5 +1,8 @@
 #include "sort/sort.hpp"
 
+#include <algorithm>
+
+#include "sort/bundle.hpp"
 #include "sort/passes.hpp"
 
 namespace ladle::sort {
@@ -21,6 +24,10 @@ std::string detail_of(const Task& task, const Plan& plan) {
     detail += fmt::format(", {} extra merge pass{} of {} runs at a time", plan.local_passes,
                           plan.local_passes == 1 ? "" : "es", plan.fan_in);
   }
+  const auto is_bundle = [](const Column& column) { return column.role == Column::Role::bundle; };
+  if (std::any_of(task.columns.begin(), task.columns.end(), is_bundle)) {
+    detail += ", narrow columns in bundles";
+  }
   return detail;
 }
 
@@ -32,21 +39,31 @@ Index chunks_of(const Task& task, const Plan& plan) {
   return chunks;
 }
 
+std::vector<Strategy> strategies_for(const Task& task, const Resources& resources) {
+  std::vector<Strategy> strategies;
+  for (const Plan& plan : make_plans(task, resources)) {
+    strategies.push_back({.name = name_of(plan),
+                          .tier = plan.store.tier(),
+                          .chunks = chunks_of(task, plan),
+                          .memory = footprint_of(task, plan),
+                          .seconds = predict_seconds(task, plan, resources.profile),
+                          .detail = detail_of(task, plan),
+                          .run = [&task, plan](JobContext& context) { run(task, plan, context); }});
+  }
+  return strategies;
+}
+
 class SortJob : public Job {
  public:
-  explicit SortJob(Task task) : task_(std::move(task)) {}
+  explicit SortJob(Task task) : task_(std::move(task)), bundled_(bundled(task_)) {}
 
   std::vector<Strategy> strategies(const Resources& resources) const override {
-    std::vector<Strategy> strategies;
-    for (const Plan& plan : make_plans(task_, resources)) {
-      strategies.push_back(
-          {.name = name_of(plan),
-           .tier = plan.store.tier(),
-           .chunks = chunks_of(task_, plan),
-           .memory = footprint_of(task_, plan),
-           .seconds = predict_seconds(task_, plan, resources.profile),
-           .detail = detail_of(task_, plan),
-           .run = [this, plan](JobContext& context) { run(task_, plan, context); }});
+    std::vector<Strategy> strategies = strategies_for(task_, resources);
+    if (!bundled_) return strategies;
+    const std::vector<Strategy> rivals = strategies_for(*bundled_, resources);
+    for (std::size_t i = 0; i < strategies.size(); ++i) {
+      const std::vector<Strategy> both{strategies[i], rivals.at(i)};
+      if (const Strategy* better = choose_strategy(both, resources.budget)) strategies[i] = *better;
     }
     return strategies;
   }
@@ -56,6 +73,7 @@ class SortJob : public Job {
 
  private:
   Task task_;
+  std::optional<Task> bundled_;
 };
 
 }  // namespace

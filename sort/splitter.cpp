@@ -4,6 +4,14 @@
 #include <limits>
 
 namespace ladle::sort {
+namespace {
+
+Index row_at(double share, Range rows) {
+  return std::min(rows.end - 1,
+                  rows.begin + static_cast<Index>(share * static_cast<double>(rows.size())));
+}
+
+}  // namespace
 
 Splitter::Splitter(Workshop& shop, Comm& comm, RunStore& store, int level, Pieces runs)
     : shop_(shop),
@@ -16,6 +24,11 @@ Splitter::Splitter(Workshop& shop, Comm& comm, RunStore& store, int level, Piece
       cuts_(comm.size()),
       random_(comm.rank()) {
   for (Index run = 0; run < std::ssize(runs_); ++run) lows(comm.size() - 1)[run] = runs_[run].begin;
+  KeyBlock::forget_all(shop);
+}
+
+KeyBlock Splitter::block_of(int cut, Index run) const {
+  return {shop_, store_, level_, runs_[run], cut * std::ssize(runs_) + run};
 }
 
 HostSpan<Index> Splitter::table(Index index) const {
@@ -86,8 +99,7 @@ void Splitter::narrow(bool bisect) {
     for (Index i = mine.begin; i < mine.end; ++i) {
       const auto cut = static_cast<int>(i / runs);
       if (cuts_[cut].is_found()) continue;
-      found(cut)[i % runs] = search({lows(cut)[i % runs], highs(cut)[i % runs]},
-                                    cuts_[cut].expected_share(), pivot_of(cut), encoder);
+      found(cut)[i % runs] = search(cut, i % runs, pivot_of(cut), encoder);
     }
   });
 
@@ -124,14 +136,14 @@ void Splitter::narrow(bool bisect) {
 std::vector<Word> Splitter::choose_pivots(bool bisect) {
   const int ranks = comm_.size();
   std::vector<Word> tickets(ranks, std::numeric_limits<Word>::max());
-  std::vector<Range> brackets(ranks);
+  std::vector<Index> drawn_runs(ranks);
   for (int cut = 0; cut < ranks; ++cut) {
     for (Index run = 0; run < std::ssize(runs_) && !cuts_[cut].is_found(); ++run) {
-      const Range bracket{lows(cut)[run], highs(cut)[run]};
+      const Range bracket = bracket_of(cut, run);
       if (bracket.empty()) continue;
       const float time = std::exponential_distribution(static_cast<float>(bracket.size()))(random_);
       const Word ticket = Word{std::bit_cast<std::uint32_t>(std::abs(time))} << 32 | comm_.rank();
-      if (ticket < tickets[cut]) std::tie(tickets[cut], brackets[cut]) = std::pair(ticket, bracket);
+      if (ticket < tickets[cut]) std::tie(tickets[cut], drawn_runs[cut]) = std::pair(ticket, run);
     }
   }
   comm_.all_reduce(HostSpan<Word>(tickets), Reduction::min);
@@ -140,12 +152,9 @@ std::vector<Word> Splitter::choose_pivots(bool bisect) {
   RowEncoder encoder(shop_.task.keys);
   for (int cut = 0; cut < ranks; ++cut) {
     if (static_cast<std::uint32_t>(tickets[cut]) != Word(comm_.rank())) continue;
-    const Range bracket = brackets[cut];
-    const double share = bisect ? 0.5 : cuts_[cut].expected_share();
-    const Index row =
-        std::min(bracket.end - 1,
-                 bracket.begin + static_cast<Index>(share * static_cast<double>(bracket.size())));
-    const Code& code = code_at(row, encoder);
+    const Range bracket = bracket_of(cut, drawn_runs[cut]);
+    const Index row = row_at(bisect ? 0.5 : cuts_[cut].expected_share(), bracket);
+    const Code& code = block_of(cut, drawn_runs[cut]).code_at(row, bracket, encoder);
     Word* const rest = std::copy(code.begin(), code.end(), &pivots[cut * pivot_words_]);
     rest[0] = comm_.rank();
     rest[1] = row;
@@ -154,36 +163,22 @@ std::vector<Word> Splitter::choose_pivots(bool bisect) {
   return pivots;
 }
 
-// The first row of the bracket that is not before the pivot. It gallops from where that should be.
-Index Splitter::search(Range bracket, double share, const Word* pivot, RowEncoder& encoder) {
-  const Index words = pivot_words_ - 2;
-  const std::pair<Index, Index> pivot_place(pivot[words], pivot[words + 1]);
-  const bool holds_pivot = pivot_place.first == comm_.rank() &&
-                           bracket.begin <= pivot_place.second && pivot_place.second < bracket.end;
-  if (holds_pivot) return pivot_place.second;
-
-  Index row = bracket.begin + static_cast<Index>(share * static_cast<double>(bracket.size()));
-  for (Index stride = 1; !bracket.empty(); stride *= 2) {
-    if (row < bracket.begin || row >= bracket.end) row = bracket.begin + bracket.size() / 2;
-    const Code& code = code_at(row, encoder);
-    const auto order =
-        std::lexicographical_compare_three_way(code.begin(), code.end(), pivot, pivot + words);
-    stride = std::min(stride, bracket.size());
-    if (std::is_lt(order) ||
-        (std::is_eq(order) && std::pair<Index, Index>(comm_.rank(), row) < pivot_place)) {
-      bracket.begin = row + 1;
-      row += stride;
-    } else {
-      bracket.end = row;
-      row -= stride;
-    }
+// The first row of the run's bracket that is not before the pivot.
+Index Splitter::search(int cut, Index run, const Word* pivot, RowEncoder& encoder) const {
+  const Range bracket = bracket_of(cut, run);
+  const Word* const place = pivot + pivot_words_ - 2;
+  const auto pivot_row = static_cast<Index>(place[1]);
+  if (bracket.empty()) return bracket.begin;
+  if (place[0] == Word(comm_.rank()) && bracket.begin <= pivot_row && pivot_row < bracket.end) {
+    return pivot_row;
   }
-  return bracket.begin;
-}
-
-const Code& Splitter::code_at(Index row, RowEncoder& encoder) {
-  return encoder.encode(
-      [&](int column, HostBytes to) { store_.read_row(level_, column, row, to); });
+  const auto is_before = [this, pivot](const Code& code, Index row) {
+    const auto [mine, theirs] = std::mismatch(code.begin(), code.end(), pivot);
+    if (mine != code.end()) return *mine < *theirs;
+    return std::pair<Word, Word>(comm_.rank(), row) < std::pair(theirs[0], theirs[1]);
+  };
+  return block_of(cut, run).search(bracket, row_at(cuts_[cut].expected_share(), bracket), is_before,
+                                   encoder);
 }
 
 }  // namespace ladle::sort

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "sort/run_store.hpp"
+#include "sort/key_block.hpp"
 
 namespace ladle::sort {
 
@@ -10,8 +10,8 @@ namespace ladle::sort {
 // (key, rank, stored row). No two rows tie in that order, so no skew can make a window larger.
 //
 // It finds one cut for each rank at a time, by selection: each cut is bracketed in every run, and a
-// pivot from one bracket, taken where interpolation expects the cut, narrows them all. That reads
-// a few dozen single rows of each run, and needs no memory that grows with the runs' length.
+// pivot from one bracket, taken where interpolation expects the cut, narrows them all. That takes
+// about one small read of each run, and no memory that grows with the runs' length.
 class Splitter {
  public:
   // Collective.
@@ -45,8 +45,10 @@ class Splitter {
   void close_if_exact(int cut);
   void narrow(bool bisect);
   std::vector<Word> choose_pivots(bool bisect);
-  Index search(Range bracket, double share, const Word* pivot, RowEncoder& encoder);
-  const Code& code_at(Index row, RowEncoder& encoder);
+  Index search(int cut, Index run, const Word* pivot, RowEncoder& encoder) const;
+
+  Range bracket_of(int cut, Index run) const { return {lows(cut)[run], highs(cut)[run]}; }
+  KeyBlock block_of(int cut, Index run) const;
 
   // Each has an entry for every run.
   HostSpan<Index> table(Index index) const;

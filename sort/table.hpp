@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,7 @@ struct Column {
     data,
     segment,      // each row's segment: a leading key that is not written
     permutation,  // each row's number in the input
+    bundle,       // narrow data columns, side by side
   };
 
   Role role = Role::data;
@@ -22,6 +24,13 @@ struct Column {
   Bytes row_bytes = 0;
   std::vector<ArrayPtr> parts;  // of a data column: one from each file that holds it
   ObjectName origin;
+  std::vector<Column> bundled;  // of a bundle
+  Bytes offset = 0;             // in its bundle's row
+
+  // What it is made of: itself, unless it is a bundle.
+  std::span<const Column> members() const {
+    return role == Role::bundle ? std::span(bundled) : std::span(this, 1);
+  }
 };
 
 // What a job file calls a column: a dataset, or one field of a dataset of records.

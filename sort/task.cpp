@@ -159,6 +159,12 @@ Bytes Task::row_bytes() const {
   return bytes;
 }
 
+Bytes Task::key_row_bytes() const {
+  Bytes bytes = 0;
+  for (int column = 0; column < key_columns; ++column) bytes += columns[column].row_bytes;
+  return bytes;
+}
+
 Bytes Task::widest_column(int from_column) const {
   Bytes widest = 0;
   for (int column = from_column; column < column_count(); ++column) {
@@ -173,6 +179,7 @@ bool Task::is_words_alone() const {
 }
 
 std::optional<DatasetSpec> Task::dataset_of(const Column& column) const {
+  LADLE_ASSERT(column.role != Column::Role::bundle);
   if (column.role == Column::Role::segment) return std::nullopt;
   return DatasetSpec{
       column.role == Column::Role::data ? spec.output.path_of(column.name) : "/ladle/permutation",

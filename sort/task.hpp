@@ -32,12 +32,13 @@ struct Task {
   Index output_rows() const { return std::min(rows(), spec.limit.value_or(rows())); }
   int column_count() const { return static_cast<int>(columns.size()); }
   Bytes row_bytes() const;
+  Bytes key_row_bytes() const;  // of the columns that hold keys
   Bytes widest_column(int from_column = 0) const;
 
   // Whether the table is one key that fills a word, so that no order need follow the words.
   bool is_words_alone() const;
 
-  // Where a column is written. A segment column is not.
+  // Where a column is written. A segment column is not, and a bundle only as its members.
   std::optional<DatasetSpec> dataset_of(const Column& column) const;
   DatasetSpec group_offsets() const;
   std::vector<DatasetSpec> outputs() const;

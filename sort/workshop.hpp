@@ -23,6 +23,13 @@ struct Workshop {
     return staging.download_value(tally(which));
   }
 
+  // The code of a row of the chunk, once its keys are sorted.
+  const Code& sorted_code(Index row, RowEncoder& encoder) {
+    return encoder.encode([&](int column, HostBytes to) {
+      staging.download(to, buffers.chunk.sorted_keys[column].subspan(row * to.size(), to.size()));
+    });
+  }
+
   const Task& task;
   const Plan& plan;
   JobContext& context;

@@ -1,1 +1,1 @@
-ladle_tests(sort ladle_sort)
+ladle_tests(sort ladle_sort HDF5::HDF5)

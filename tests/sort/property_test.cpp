@@ -69,7 +69,7 @@ struct Case {
       spec.by.push_back({column.name, keys.back().index, keys.back().descending});
     }
     spec.permutation = !bare && one_in(2);
-    if (one_in(4)) spec.limit = between(0, one_in(2) ? 100 : rows + 1);
+    if (one_in(4)) spec.limit = between(0, rows / between(1, 40) + 1);
     if (one_in(3)) spec.groups = {.by = {spec.by[0]}};
     spec.gzip = one_in(8);
     if (!one_in(4)) budget.device = between(128, 256) * KiB;
