@@ -26,7 +26,7 @@ std::string size_flag(Bytes bytes) {
 // A path as one word of a shell command.
 std::string shell_word(const Path& path) {
   const auto is_plain = [](unsigned char c) { return std::isalnum(c) || std::strchr("/._-+", c); };
-  const std::string text = printable(path.string());
+  std::string text = printable(path.string());
   if (std::all_of(text.begin(), text.end(), is_plain)) return text;
   std::string word = "'";
   for (const char c : text) word += c == '\'' ? R"('\'')" : std::string(1, c);
