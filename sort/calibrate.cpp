@@ -111,6 +111,20 @@ class Trials {
   std::unique_ptr<Stream> stream_;
 };
 
+// A route serves down to the size where the sort is as fast without it. If it never gains within
+// `sizes`, it is kept for larger ones.
+Index least_rows_that_gain(Trials& trials, Tuning tuning, Index Tuning::*least_rows, Range sizes) {
+  const auto seconds = [&](Index rows, Index least) {
+    tuning.*least_rows = least;
+    trials.use(tuning);
+    return trials.seconds_to_sort(rows, true);
+  };
+  Index rows = std::min(trials.rows(), sizes.end);
+  if (rows < sizes.begin) return tuning.*least_rows;
+  while (rows >= sizes.begin && seconds(rows, 0) < seconds(rows, Tuning::never)) rows /= 2;
+  return 2 * rows;
+}
+
 // Times are summed over sizes: a tile size that happens to suit one may waste a pass on the next.
 Tuning sweep_launch_sizes(Trials& trials) {
   Tuning best;
@@ -124,14 +138,10 @@ Tuning sweep_launch_sizes(Trials& trials) {
     if (seconds < best_seconds)
       std::tie(best_seconds, best.tile_threads) = std::pair(seconds, threads);
   }
-  // The tiled route serves down to where a plain radix sort catches up.
-  for (Index rows = std::min(trials.rows(), Index{1} << 24); rows >= 1 << 14; rows /= 2) {
-    trials.use({best.tile_threads, 0});
-    const double tiled = trials.seconds_to_sort(rows, true);
-    trials.use({best.tile_threads, most_chunk_rows});
-    if (trials.seconds_to_sort(rows, true) <= tiled) break;
-    best.least_tiled_rows = rows;
-  }
+  best.least_tiled_rows =
+      least_rows_that_gain(trials, best, &Tuning::least_tiled_rows, {1 << 14, 1 << 24});
+  best.least_partitioned_rows =
+      least_rows_that_gain(trials, best, &Tuning::least_partitioned_rows, {1 << 21, 1 << 26});
   return best;
 }
 

@@ -15,8 +15,11 @@ inline constexpr Index most_chunk_rows = Index{1} << 30;
 
 // The launch sizes and routes that calibration chooses.
 struct Tuning {
+  static constexpr Index never = most_chunk_rows + 1;
+
   Index tile_threads = 512;
-  Index least_tiled_rows = Index{1} << 21;  // below this, a plain radix sort is as fast
+  Index least_tiled_rows = Index{1} << 21;        // below this, a plain radix sort is as fast
+  Index least_partitioned_rows = Index{1} << 24;  // below this, radix passes make the buckets
 
   static Tuning from(const Profile& profile);
   void store(Profile& profile) const;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <vector>
 
 #include "framework/device/cuda/cuda.hpp"
 #include "sort/key_code.hpp"
@@ -95,13 +96,36 @@ void for_each(Index count, cudaStream_t stream, const Function& function) {
   check_launch("starting a sort kernel");
 }
 
-// Waits for the stream.
+// For kernels that may need more shared memory than they get unasked.
+template <class... Parameters, class... Arguments>
+void launch(void (*kernel)(Parameters...), dim3 blocks, int threads, Bytes shared_bytes,
+            cudaStream_t stream, Arguments... arguments) {
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             checked_int(shared_bytes)),
+        "preparing a sort kernel");
+  kernel<<<blocks, threads, shared_bytes, stream>>>(arguments...);
+  check_launch("starting a sort kernel");
+}
+
+// Either end may be on the host. Pageable memory is free again when it returns.
+template <class T>
+void copy(T* to, const T* from, Index count, cudaStream_t stream) {
+  if (to == from || count == 0) return;
+  check(cudaMemcpyAsync(to, from, count * sizeof(T), cudaMemcpyDefault, stream), "sorting");
+}
+
+// These wait for the stream.
+template <class T>
+std::vector<T> fetch(const T* values, Index count, cudaStream_t stream) {
+  std::vector<T> fetched(count);
+  copy(fetched.data(), values, count, stream);
+  check(cudaStreamSynchronize(stream), "sorting");
+  return fetched;
+}
+
 template <class T>
 T fetch(const T* value, cudaStream_t stream) {
-  T copy;
-  check(cudaMemcpyAsync(&copy, value, sizeof(T), cudaMemcpyDeviceToHost, stream), "sorting");
-  check(cudaStreamSynchronize(stream), "sorting");
-  return copy;
+  return fetch(value, 1, stream)[0];
 }
 
 }  // namespace ladle::sort::cuda

@@ -17,7 +17,7 @@ constexpr Bytes tile_shared_bytes(Index threads, Bytes item_bytes) {
   return threads * (tile_items * item_bytes + bins_per_thread * 2) + 16;
 }
 
-// With an order, equal words stay in the order of their rows, which rise among them on entry.
+// With an order, equal words end in the order of their rows.
 template <class W, bool with_order>
 class TileSorter {
  public:
@@ -59,6 +59,7 @@ class TileSorter {
       const W mine = words_[at];
       const unsigned bin = bin_of(mine);
       int to = bin_starts_[bin];
+#pragma unroll 1
       for (int other = to, end = bin_starts_[bin + 1]; other < end; ++other) {
         const W theirs = words_[other];
         to += theirs < mine || (theirs == mine && other != at && came_first(other, at));
@@ -135,20 +136,21 @@ class TileSorter {
   // run.
   __device__ void merge_sort(const W (&word)[tile_items], W* words, Row* rows, int count) {
     int place[tile_items];
-    for_each_item(count, [&](int item, int at) {
-      place[item] = at;
-      if constexpr (with_order) rows_[at] = rows[at];
-    });
-    for (int run = 1; run < count; run *= 2) {
-      for_each_item(count, [&](int item, int) { words_[place[item]] = word[item]; });
+    for_each_item(count, [&](int item, int at) { place[item] = at; });
+    for (int run = 1;; run *= 2) {
+      for_each_item(count, [&](int item, int at) {
+        words_[place[item]] = word[item];
+        if constexpr (with_order) rows_[place[item]] = rows[at];
+      });
       __syncthreads();
+      if (run >= count) break;
       for_each_item(count, [&](int item, int) {
-        const bool in_second = (place[item] & run) != 0;
         const int other = (place[item] & -run) ^ run;
         int low = other;
         for (int high = min(other + run, count); low < high;) {
           const int middle = (low + high) / 2;
-          if (in_second ? words_[middle] <= word[item] : words_[middle] < word[item]) {
+          const W theirs = words_[middle];
+          if (theirs < word[item] || (theirs == word[item] && came_first(middle, place[item]))) {
             low = middle + 1;
           } else {
             high = middle;
@@ -158,10 +160,10 @@ class TileSorter {
       });
       __syncthreads();
     }
-    for_each_item(count, [&](int item, int at) {
-      words[place[item]] = word[item];
-      if constexpr (with_order) rows[place[item]] = rows_[at];
-    });
+    for (int at = threadIdx.x; at < count; at += blockDim.x) {
+      words[at] = words_[at];
+      if constexpr (with_order) rows[at] = rows_[at];
+    }
     __syncthreads();
   }
 

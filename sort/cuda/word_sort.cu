@@ -1,10 +1,9 @@
 #include "sort/cuda/word_sort.hpp"
 
-#include <cub/device/device_radix_sort.cuh>
-
+#include "sort/cuda/frequent.cuh"
+#include "sort/cuda/partition.cuh"
 #include "sort/cuda/tile_sort.cuh"
 #include "sort/digest.hpp"
-#include "sort/route.hpp"
 
 namespace ladle::sort::cuda {
 namespace {
@@ -73,193 +72,166 @@ struct FindStraddler {
 };
 
 template <class W>
-struct Survey {
-  const W* sample;
-  Index size;
-  SampleShape* shape;
+void draw_words(W* sample, Index size, const W* words, Index count, cudaStream_t stream) {
+  tabulate(sample, size, stream, [=] __device__(Index i) { return words[scramble(i) % count]; });
+}
 
-  __device__ void operator()(Index i) const {
-    const W word = sample[i];
-    if ((word ^ sample[0]) & ~shape->varying) Or::deposit(&shape->varying, word ^ sample[0]);
-    if (i > 0) {
-      const int bits = 64 - __clzll(static_cast<long long>(word ^ sample[i - 1]));
-      atomicAdd(&shape->neighbours_apart[bits], 1u);
-    }
-    // Sixteen overlapping looks at each slice are enough.
-    const Index slice = size / SampleShape::slices;
-    if (i >= slice && i % ceil_div(slice, 16) == 0) {
-      atomicMin(atomic_word(&shape->narrowest_slice), word - sample[i - slice]);
-    }
-  }
-};
+template <class W>
+Word find_varying_bits(const W* words, Index count, Word* total, cudaStream_t stream) {
+  check(cudaMemsetAsync(total, 0, sizeof(Word), stream), "sorting");
+  accumulate<Or>(total, count, stream,
+                 [=] __device__(Index i) { return Word{words[i] ^ words[0]}; });
+  return fetch(total, stream);
+}
+
+void number_rows(Row* rows, Index count, cudaStream_t stream) {
+  tabulate(rows, count, stream, [] __device__(Index i) { return Row(i); });
+}
 
 template <class W, bool with_order>
 class Sort {
  public:
   // Takes its temporaries from `workspace`, which may be a sizing arena.
-  Sort(Index count, const Tuning& tuning, Arena<Space::device>& workspace)
-      : count_(checked_int(count)),
-        threads_(static_cast<int>(tuning.tile_threads)),
-        sampled_(count >= std::max(tuning.least_tiled_rows, tile_rows())),
-        sample_size_(sampled_ ? std::min<Index>(count / 8, std::max<Index>(16384, count / 8192))
-                              : 0),
-        sample_(workspace.take<W>(2 * sample_size_).data()),
-        shape_(workspace.take<SampleShape>(1).data()),
-        straddlers_(workspace.take<Bucket>(stripes() + 1).data()),
+  Sort(Index count, const Tuning& tuning, int multiprocessors, Arena<Space::device>& workspace)
+      : threads_(static_cast<int>(tuning.tile_threads)),
+        multiprocessors_(multiprocessors),
+        may_partition_(count >= tuning.least_partitioned_rows),
+        least_sampled_rows_(std::max(tuning.least_tiled_rows, tile_rows())),
+        sample_(workspace.take<W>(2 * sample_size(count)).data()),
+        varying_(workspace.take<Word>(1).data()),
+        straddlers_(workspace.take<Bucket>(stripes(count) + 1).data()),
         oversized_(workspace.take<Oversized>(1).data()),
-        radix_space_(workspace.take(std::max(radix_bytes<with_order>(count_),
-                                             radix_bytes<false>(checked_int(sample_size_))))) {}
+        frequent_(workspace, sample_size(count) > 0),
+        partition_(workspace, may_partition_),
+        radix_space_(
+            workspace.take(std::max({Chunk::radix_bytes(count), frequent_.radix_bytes(count),
+                                     Items<W, false>::radix_bytes(sample_size(count))}))) {}
 
   // Returns the buffer that holds the sorted words.
   W* run(const WordBuffers& buffers, cudaStream_t stream) {
     stream_ = stream;
-    words_ = {buffers.words.as<W>().data(), buffers.spare_words.as<W>().data()};
-    rows_ = {buffers.order.data(), buffers.spare_order.data()};
-    if constexpr (with_order) {
-      tabulate(rows_.Current(), count_, stream_, [] __device__(Index i) { return Row(i); });
-    }
-    if (count_ <= tile_rows()) {
-      sort_tiles(~W{0});
-    } else {
-      follow(sampled_ ? survey() : plain_route(~W{0}));
-    }
-    if constexpr (with_order) copy(buffers.order.data(), rows_.Current(), count_);
-    return words_.Current();
-  }
-
-  Route survey() {
-    const W* const words = words_.Current();
-    const Index count = count_;
-    cub::DoubleBuffer<W> sample(sample_, sample_ + sample_size_);
-    cub::DoubleBuffer<Row> no_rows;
-    tabulate(sample_, sample_size_, stream_,
-             [=] __device__(Index i) { return words[scramble(i) % count]; });
-    radix_sort<false>(sample, no_rows, static_cast<int>(sample_size_), plain_route(~W{0}));
-    tabulate(shape_, 1, stream_, [] __device__(Index) { return SampleShape{0, ~Word{0}}; });
-    for_each(sample_size_, stream_, Survey<W>{sample.Current(), sample_size_, shape_});
-    SampleShape shape = fetch(shape_, stream_);
-
-    // Bits that the sample says are constant may be skipped only if they are so in every word.
-    const Route seen = plain_route(shape.varying);
-    if (seen.high_bit < word_bits || seen.low_bit >= radix_bits) {
-      accumulate<Or>(&shape_->varying, count, stream_,
-                     [=] __device__(Index i) { return Word{words[i] ^ words[0]}; });
-      shape.varying = fetch(&shape_->varying, stream_);
-    } else {
-      shape.varying |= 1;
-    }
-    return choose_route(shape, sample_size_, count_, tile_rows());
+    Chunk chunk{{buffers.words.as<W>().data(), buffers.spare_words.as<W>().data()},
+                {buffers.order.data(), buffers.spare_order.data()},
+                checked_int(buffers.rows())};
+    const Sample sample = draw_sample(chunk);
+    const std::vector<Word> frequent = choose_frequent(sample, chunk.count, tile_rows());
+    frequent.empty() ? sort_all(chunk, route_for(chunk, sample)) : sort_rare(chunk, frequent);
+    if constexpr (with_order)
+      copy(buffers.order.data(), chunk.rows.Current(), chunk.count, stream_);
+    return chunk.words.Current();
   }
 
  private:
-  static constexpr int word_bits = 8 * sizeof(W);
+  using Chunk = Items<W, with_order>;
+  static constexpr W all_bits = ~W{0};
 
   Index tile_rows() const { return Index{threads_} * tile_items; }
   // A little short of a tile, so that small buckets that overhang a stripe still fit with it.
   int stripe() const { return static_cast<int>(tile_rows() - tile_rows() / 16); }
-  Index stripes() const { return ceil_div(count_, stripe()); }
+  Index stripes(Index count) const { return ceil_div(count, stripe()); }
 
-  void follow(const Route& route) {
-    radix_sort<with_order>(words_, rows_, count_, route);
+  Index sample_size(Index count) const {
+    if (count < least_sampled_rows_) return 0;
+    return std::min<Index>(count / 8, std::max<Index>(16384, count / 8192));
+  }
+
+  Sample draw_sample(Chunk& chunk) {
+    const auto size = static_cast<int>(sample_size(chunk.count));
+    if (size == 0) return {};
+    Items<W, false> sample{{sample_, sample_ + size}, {}, size};
+    draw_words(sample_, size, chunk.words.Current(), chunk.count, stream_);
+    sample.radix_sort(plain_route(all_bits), radix_space_, stream_);
+    const std::vector<W> words = fetch(sample.words.Current(), size, stream_);
+    return Sample(words.begin(), words.end());
+  }
+
+  Route route_for(Chunk& chunk, const Sample& sample) {
+    if (sample.empty()) return plain_route(all_bits);
+    // Bits that the sample says are constant may be skipped only if they are so in every word.
+    const Route seen = plain_route(varying_bits(sample));
+    const Word varying =
+        seen.high_bit == 8 * sizeof(W) && seen.low_bit < radix_bits
+            ? all_bits
+            : find_varying_bits(chunk.words.Current(), chunk.count, varying_, stream_);
+    return choose_route(sample, varying, chunk.count, tile_rows());
+  }
+
+  void sort_all(Chunk& chunk, const Route& route) {
+    if (may_partition_ && route.tiled && route.high_bit - route.low_bit == 2 * radix_bits &&
+        partition_.run(chunk, route, tile_rows(), multiprocessors_, stream_)) {
+      return sort_tiles(chunk, (W{1} << route.low_bit) - 1);
+    }
+    if constexpr (with_order) number_rows(chunk.rows.Current(), chunk.count, stream_);
+    follow(chunk, route);
+  }
+
+  void sort_rare(Chunk& chunk, const std::vector<Word>& frequent) {
+    if constexpr (with_order) number_rows(chunk.rows.Current(), chunk.count, stream_);
+    Chunk rare = frequent_.set_aside(frequent, chunk, radix_space_, stream_);
+    follow(rare, route_for(rare, draw_sample(rare)));
+    frequent_.merge(chunk, rare, stream_);
+  }
+
+  void follow(Chunk& chunk, const Route& route) {
+    if (chunk.count <= tile_rows()) return sort_tiles(chunk, all_bits);
+    chunk.radix_sort(route, radix_space_, stream_);
     if (!route.tiled) return;
-    sort_tiles((W{1} << route.low_bit) - 1);
+    sort_tiles(chunk, (W{1} << route.low_bit) - 1);
     const Oversized left = fetch(oversized_, stream_);
-    if (left.count > Oversized::capacity) return follow({0, route.high_bit});
-    for (int i = 0; i < left.count; ++i) sort_oversized(left.buckets[i], route.low_bit);
+    if (left.count > Oversized::capacity) return follow(chunk, {0, route.high_bit});
+    for (int i = 0; i < left.count; ++i) sort_oversized(chunk, left.buckets[i], route.low_bit);
   }
 
-  void sort_tiles(W low_bits) {
-    if (count_ == 0) return;
-    const auto kernel = sort_buckets_kernel<W, with_order>;
-    const auto shared =
-        static_cast<int>(tile_shared_bytes(threads_, size_of<W> + (with_order ? size_of<Row> : 0)));
-    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared),
-          "preparing the tile sort");
+  void sort_tiles(Chunk& chunk, W low_bits) {
+    if (chunk.count == 0) return;
     check(cudaMemsetAsync(oversized_, 0, sizeof(Oversized), stream_), "preparing the tile sort");
-    tabulate(straddlers_, stripes() + 1, stream_,
-             FindStraddler<W>{words_.Current(), count_, stripe(), low_bits});
-    kernel<<<checked_int(stripes()), threads_, shared, stream_>>>(
-        words_.Current(), rows_.Current(), straddlers_, low_bits, oversized_);
-    check_launch("starting the tile sort");
+    tabulate(straddlers_, stripes(chunk.count) + 1, stream_,
+             FindStraddler<W>{chunk.words.Current(), chunk.count, stripe(), low_bits});
+    launch(sort_buckets_kernel<W, with_order>, checked_int(stripes(chunk.count)), threads_,
+           tile_shared_bytes(threads_, size_of<W> + (with_order ? size_of<Row> : 0)), stream_,
+           chunk.words.Current(), chunk.rows.Current(), straddlers_, low_bits, oversized_);
   }
 
-  void sort_oversized(Bucket bucket, int bits) {
-    const int count = bucket.end - bucket.begin;
-    const int offset = with_order ? bucket.begin : 0;
-    cub::DoubleBuffer<W> words(words_.Current() + bucket.begin, words_.Alternate() + bucket.begin);
-    cub::DoubleBuffer<Row> rows(rows_.Current() + offset, rows_.Alternate() + offset);
-    radix_sort<with_order>(words, rows, count, {0, bits});
-    copy(words_.Current() + bucket.begin, words.Current(), count);
-    if constexpr (with_order) copy(rows_.Current() + offset, rows.Current(), count);
+  void sort_oversized(const Chunk& chunk, Bucket bucket, int bits) {
+    Chunk place{from(chunk.words, bucket.begin), from(chunk.rows, with_order ? bucket.begin : 0),
+                bucket.end - bucket.begin};
+    Chunk sorted = place;
+    sorted.radix_sort({0, bits}, radix_space_, stream_);
+    copy(place.words.Current(), sorted.words.Current(), place.count, stream_);
+    copy(place.rows.Current(), sorted.rows.Current(), with_order ? place.count : 0, stream_);
   }
 
-  template <class T>
-  void copy(T* to, const T* from, Index count) {
-    if (to == from) return;
-    check(cudaMemcpyAsync(to, from, count * sizeof(T), cudaMemcpyDeviceToDevice, stream_),
-          "sorting");
-  }
-
-  // With no `space`, CUB only says how much it needs.
-  template <bool pairs>
-  static Bytes call_cub(DeviceBytes space, cub::DoubleBuffer<W>& words,
-                        cub::DoubleBuffer<Row>& rows, int count, const Route& route,
-                        cudaStream_t stream) {
-    std::size_t bytes = space.size();
-    if constexpr (pairs) {
-      check(cub::DeviceRadixSort::SortPairs(space.data(), bytes, words, rows, count, route.low_bit,
-                                            route.high_bit, stream),
-            "sorting");
-    } else {
-      check(cub::DeviceRadixSort::SortKeys(space.data(), bytes, words, count, route.low_bit,
-                                           route.high_bit, stream),
-            "sorting");
-    }
-    return static_cast<Bytes>(bytes);
-  }
-
-  template <bool pairs>
-  static Bytes radix_bytes(int count) {
-    cub::DoubleBuffer<W> words;
-    cub::DoubleBuffer<Row> rows;
-    return call_cub<pairs>({}, words, rows, count, plain_route(~W{0}), nullptr);
-  }
-
-  template <bool pairs>
-  void radix_sort(cub::DoubleBuffer<W>& words, cub::DoubleBuffer<Row>& rows, int count,
-                  const Route& route) {
-    if (route.low_bit < route.high_bit) {
-      call_cub<pairs>(radix_space_, words, rows, count, route, stream_);
-    }
-  }
-
-  int count_;
   int threads_;
-  bool sampled_;
-  Index sample_size_;
+  int multiprocessors_;
+  bool may_partition_;
+  Index least_sampled_rows_;
   W* sample_;
-  SampleShape* shape_;
+  Word* varying_;
   Bucket* straddlers_;
   Oversized* oversized_;
+  FrequentWords<W, with_order> frequent_;
+  Partition<W, with_order> partition_;
   DeviceBytes radix_space_;
   cudaStream_t stream_ = nullptr;
-  cub::DoubleBuffer<W> words_;
-  cub::DoubleBuffer<Row> rows_;
 };
 
 // Calls `use` with the Sort for these words.
 template <class Use>
 void with_sort(Index rows, int word_bytes, bool with_order, const Tuning& tuning,
-               Arena<Space::device>& workspace, Use use) {
-  if (word_bytes == 4 && with_order) return use(Sort<std::uint32_t, true>(rows, tuning, workspace));
-  if (word_bytes == 4) return use(Sort<std::uint32_t, false>(rows, tuning, workspace));
-  if (with_order) return use(Sort<std::uint64_t, true>(rows, tuning, workspace));
-  use(Sort<std::uint64_t, false>(rows, tuning, workspace));
+               int multiprocessors, Arena<Space::device>& workspace, Use use) {
+  if (word_bytes == 4 && with_order)
+    return use(Sort<std::uint32_t, true>(rows, tuning, multiprocessors, workspace));
+  if (word_bytes == 4)
+    return use(Sort<std::uint32_t, false>(rows, tuning, multiprocessors, workspace));
+  if (with_order) return use(Sort<std::uint64_t, true>(rows, tuning, multiprocessors, workspace));
+  use(Sort<std::uint64_t, false>(rows, tuning, multiprocessors, workspace));
 }
 
 }  // namespace
 
-WordSorter::WordSorter(const DeviceInfo& device, const Tuning& tuning) : tuning_(tuning) {
+WordSorter::WordSorter(const DeviceInfo& device, const Tuning& tuning)
+    : tuning_(tuning), multiprocessors_(device.multiprocessors) {
+  if (device.shared_memory < partition_shared_bytes) tuning_.least_partitioned_rows = Tuning::never;
   Index& threads = tuning_.tile_threads;
   threads = std::clamp<Index>(std::bit_floor<Word>(threads), 2 * warp_size, most_tile_threads);
   while (tile_shared_bytes(threads, size_of<Word> + size_of<Row>) + KiB > device.shared_memory) {
@@ -271,15 +243,15 @@ Index WordSorter::tile_rows() const { return tuning_.tile_threads * tile_items; 
 
 Bytes WordSorter::workspace_bytes(Index rows, int word_bytes, bool with_order) const {
   Arena<Space::device> sizing;
-  with_sort(rows, word_bytes, with_order, tuning_, sizing, [](auto&&) {});
+  with_sort(rows, word_bytes, with_order, tuning_, multiprocessors_, sizing, [](auto&&) {});
   return sizing.peak();
 }
 
 DeviceBytes WordSorter::sort(const WordBuffers& buffers, cudaStream_t stream) const {
   Arena<Space::device> workspace(buffers.workspace);
   void* sorted = nullptr;
-  with_sort(buffers.rows(), buffers.word_bytes, !buffers.order.empty(), tuning_, workspace,
-            [&](auto&& sort) { sorted = sort.run(buffers, stream); });
+  with_sort(buffers.rows(), buffers.word_bytes, !buffers.order.empty(), tuning_, multiprocessors_,
+            workspace, [&](auto&& sort) { sorted = sort.run(buffers, stream); });
   return sorted == buffers.words.data() ? buffers.words : buffers.spare_words;
 }
 

@@ -8,7 +8,8 @@ namespace ladle::sort::cuda {
 
 // The chunk sort: radix passes over the leading bits until the buckets fit shared memory, then one
 // pass that finishes each bucket there. A sample says how many passes that takes, or that a plain
-// radix sort of the bits that vary is cheaper.
+// radix sort of the bits that vary is cheaper, and which words are so frequent that counting them
+// is.
 class WordSorter {
  public:
   WordSorter(const DeviceInfo& device, const Tuning& tuning);
@@ -19,6 +20,7 @@ class WordSorter {
 
  private:
   Tuning tuning_;
+  int multiprocessors_;
 };
 
 }  // namespace ladle::sort::cuda

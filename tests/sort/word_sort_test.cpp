@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <set>
 
 #include "sort/digest.hpp"
 #include "sort/route.hpp"
@@ -22,7 +23,12 @@ const std::map<std::string, Pattern> patterns{
     {"middle bits", [](Word i) { return (scramble(i) & 0x3fff'ff00) | Word{5} << 40; }},
     {"one outlier", [](Word i) { return i == 4321 ? ~Word{0} : scramble(i) >> 20 << 9; }},
     {"repeats", [](Word i) { return scramble(scramble(i) % 1000); }},
+    {"one frequent", [](Word i) { return scramble(i) % 3 == 0 ? ~Word{0} / 3 : scramble(i); }},
+    {"frequent extremes", [](Word i) { return i % 5 == 0 ? scramble(i) : i % 2 * ~Word{0}; }},
+    {"one rare", [](Word i) { return i == 600 ? 1 : scramble(scramble(i) % 5); }},
+    {"skewed", [](Word i) { return scramble(i) >> scramble(~i) % 64 >> scramble(i + 7) % 32; }},
     {"a few repeats each", [](Word i) { return scramble(i / 3); }},
+    {"ties in crowded bins", [](Word i) { return scramble(i % 9 == 0 ? i % 1800 : i); }},
     {"crowded bins", [](Word i) { return scramble(i / 200) ^ (scramble(i) & 0x0000'001f); }},
     {"ties in the leading bits", [](Word i) { return scramble(i % 50'000) ^ scramble(i) % 7; }},
     {"one large bucket",
@@ -85,34 +91,49 @@ TEST(SortKernels, SortsLargeChunksWithEveryTileSize) {
   for (const Index threads : {128, 256, 512, 1024}) expect_sorts_all(400'003, {threads, 0});
 }
 
-SampleShape shape_of(Index size, Pattern pattern) {
-  std::vector<Word> sample(size);
-  for (Index i = 0; i < size; ++i) sample[i] = pattern(i);
+TEST(SortKernels, SortsWhatUnstablePassesPutIntoBuckets) {
+  if (device().backend() == Backend::cpu) GTEST_SKIP() << "only a GPU has that route";
+  expect_sorts_all(200'003,
+                   {.tile_threads = 64, .least_tiled_rows = 0, .least_partitioned_rows = 0});
+}
+
+Sample sample_of(Pattern pattern) {
+  Sample sample(32768);
+  for (std::size_t i = 0; i < sample.size(); ++i) sample[i] = pattern(i);
   std::sort(sample.begin(), sample.end());
-  SampleShape shape{.narrowest_slice = ~Word{0}};
-  for (Index i = 1, slice = size / SampleShape::slices; i < size; ++i) {
-    shape.varying |= sample[i] ^ sample[0];
-    ++shape.neighbours_apart[std::bit_width(sample[i] ^ sample[i - 1])];
-    if (i >= slice)
-      shape.narrowest_slice = std::min(shape.narrowest_slice, sample[i] - sample[i - slice]);
-  }
-  return shape;
+  return sample;
 }
 
 TEST(Route, TakesTheFewestPassesWhoseBucketsFitATile) {
-  constexpr Index samples = 32768;
-  const SampleShape uniform = shape_of(samples, scramble);
-  EXPECT_EQ(choose_route(uniform, samples, 1 << 28, 5120).low_bit, 48);  // buckets of 4096
-  EXPECT_EQ(choose_route(uniform, samples, 1 << 29, 5120).low_bit, 40);
-  EXPECT_TRUE(choose_route(uniform, samples, 1 << 28, 5120).tiled);
+  const Sample uniform = sample_of(scramble);
+  EXPECT_EQ(choose_route(uniform, ~Word{0}, 1 << 28, 5120).low_bit, 48);  // buckets of 4096
+  EXPECT_EQ(choose_route(uniform, ~Word{0}, 1 << 29, 5120).low_bit, 40);
+  EXPECT_TRUE(choose_route(uniform, ~Word{0}, 1 << 28, 5120).tiled);
+  EXPECT_TRUE(choose_frequent(uniform, 1 << 28, 5120).empty());
 }
 
 TEST(Route, SortsRepeatedWordsByTheirVaryingBitsAlone) {
-  const SampleShape few = shape_of(32768, [](Word i) { return scramble(i) % 64 << 20; });
-  const Route route = choose_route(few, 32768, 1 << 28, 5120);
+  const Sample few = sample_of([](Word i) { return scramble(i) % 64 << 20; });
+  const Route route = choose_route(few, varying_bits(few), 1 << 28, 5120);
   EXPECT_FALSE(route.tiled);
   EXPECT_EQ(route.low_bit, 20);
   EXPECT_EQ(route.high_bit, 26);
+  EXPECT_TRUE(choose_frequent(few, 1 << 28, 5120).empty());  // one pass is cheaper than counting
+}
+
+TEST(Route, CountsAWordThatKeepsTheRestFromTiles) {
+  const Sample sample = sample_of([](Word i) { return i % 10 == 0 ? 77 : scramble(i); });
+  EXPECT_EQ(choose_frequent(sample, 1 << 28, 5120), std::vector<Word>{77});
+}
+
+TEST(Route, GivesEachFrequentWordASlotOfItsOwn) {
+  const Sample sample = sample_of([](Word i) { return scramble(i % 1000); });
+  const std::vector<Word> frequent = choose_frequent(sample, 1 << 28, 5120);
+  std::set<int> slots;
+  for (const Word word : sample) slots.insert(slot_of(word));
+  EXPECT_EQ(frequent.size(), slots.size());
+  for (const Word word : frequent) EXPECT_EQ(slots.erase(slot_of(word)), 1);
+  EXPECT_TRUE(std::is_sorted(frequent.begin(), frequent.end()));
 }
 
 }  // namespace

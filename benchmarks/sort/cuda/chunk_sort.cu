@@ -1,5 +1,5 @@
 // Times the chunk sort beside CUB's radix sort, and the encoding of keys beside a device copy.
-// Prints one JSON line a case. Usage: ladle_bench_sort [TILE_THREADS]
+// Prints one JSON line a case. Usage: ladle_bench_sort [TILE_THREADS [LEAST_PARTITIONED_ROWS]]
 
 #include <algorithm>
 #include <cub/device/device_radix_sort.cuh>
@@ -161,14 +161,19 @@ int main(int argc, char** argv) try {
   const auto device = make_cuda_device(0);
   const auto block = device->allocate(40 * GiB);
   const auto stream = device->make_stream();
-  const auto kernels = make_kernels(*device, argc > 1 ? Tuning{std::stoi(argv[1])} : Tuning{});
+  Tuning tuning;
+  if (argc > 1) tuning.tile_threads = std::stoll(argv[1]);
+  if (argc > 2) tuning.least_partitioned_rows = std::stoll(argv[2]);
+  const auto kernels = make_kernels(*device, tuning);
   const Bench bench{*kernels, block.span, *stream};
   sort_case<Word>(bench, "uniform u64", Keys::uniform, 28, false);
   sort_case<Word>(bench, "uniform u64", Keys::uniform, 28, true);
   sort_case<std::uint32_t>(bench, "uniform u32", Keys::uniform, 28, false);
   sort_case<Word>(bench, "normal doubles", Keys::normal, 28, false);
   sort_case<Word>(bench, "Zipf u64", Keys::zipf, 28, false);
+  sort_case<Word>(bench, "Zipf u64", Keys::zipf, 28, true);
   sort_case<Word>(bench, "u64 of 100 values", Keys::few, 28, false);
+  sort_case<Word>(bench, "u64 of 100 values", Keys::few, 28, true);
   sort_case<Word>(bench, "presorted u64", Keys::presorted, 28, false);
   sort_case<Word>(bench, "uniform u64", Keys::uniform, 24, false);
   sort_case<Word>(bench, "uniform u64", Keys::uniform, 30, false);
