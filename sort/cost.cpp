@@ -16,7 +16,7 @@ constexpr double calls_per_round = 80;
 // A read of the store, besides its bytes. Each run is read from its start to its end, so on a disk
 // the system's read-ahead leaves most reads only the call to pay for.
 constexpr double host_read_seconds = 1e-7;
-constexpr double disk_read_seconds = 3e-6;
+constexpr double disk_read_seconds = 2e-6;
 
 // For each member of a bundle: a read and a write of its file, and moving one value in and out.
 constexpr double member_call_seconds = 1e-5;
