@@ -1,6 +1,7 @@
 #include "sort/kernels.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <numeric>
 
 #include "framework/device/cpu/cpu.hpp"
@@ -16,20 +17,24 @@ using ladle::cpu::view;
 constexpr Index block_rows = 1024;
 using Block = std::array<Word, block_rows + 1>;
 
-// Sums visit(block) over the blocks of [0, rows), on all threads if there are enough rows.
+// Sums visit(block) over the blocks of [0, rows).
 template <class Visit>
-Word sum_over_blocks(Index rows, Visit visit) {
-  Word sum = 0;
-#pragma omp parallel for reduction(+ : sum) if (rows > 64 * block_rows)
-  for (Index block = 0; block < ceil_div(rows, block_rows); ++block) {
-    sum += visit(chunk_of(rows, block_rows, block));
-  }
+Word sum_over_blocks(const Team& team, Index rows, Visit visit) {
+  std::atomic<Word> sum = 0;
+  team.for_each(ceil_div(rows, Team::task_rows), [&](Index task) {
+    const Range mine = chunk_of(rows, Team::task_rows, task);
+    Word part = 0;
+    for (Index begin = mine.begin; begin < mine.end; begin += block_rows) {
+      part += visit(Range{begin, std::min(begin + block_rows, mine.end)});
+    }
+    sum += part;
+  });
   return sum;
 }
 
 template <class Visit>
-void for_each_block(Index rows, Visit visit) {
-  sum_over_blocks(rows, [&](Range block) {
+void for_each_block(const Team& team, Index rows, Visit visit) {
+  sum_over_blocks(team, rows, [&](Range block) {
     visit(block);
     return Word{0};
   });
@@ -59,7 +64,8 @@ void encode_block(const WordRecipe& recipe, const Row* rows, Range block, Block&
 }
 
 template <class W>
-void decode_words(const KeyPart& key, HostSpan<const W> words, HostSpan<W> values) {
+void decode_words(const Team& team, const KeyPart& key, HostSpan<const W> words,
+                  HostSpan<W> values) {
   const ValueType type{key.type.kind, sizeof(W)};
   // Both zeros share one code, and all NaNs another.
   const std::array<Word, 2> codes{encode_value(0, type, key.descending), type.mask()};
@@ -68,7 +74,7 @@ void decode_words(const KeyPart& key, HostSpan<const W> words, HostSpan<W> value
     const auto [first, last] = std::equal_range(words.begin(), words.end(), codes[i]);
     ties[i] = {first - words.begin(), last - words.begin()};
   }
-  for_each_block(words.size(), [&](Range block) {
+  for_each_block(team, words.size(), [&](Range block) {
     for (Index i = block.begin; i < block.end; ++i) {
       values[i] = static_cast<W>(decode_value(words[i], type, key.descending));
     }
@@ -117,7 +123,8 @@ void run_standard(Primitive primitive, Index items, Arena<Space::device>& memory
 
 class CpuKernels : public Kernels {
  public:
-  explicit CpuKernels(Bytes cache) : cache_(cache) {}
+  explicit CpuKernels(const DeviceInfo& device)
+      : cache_(device.shared_memory), team_(device.multiprocessors) {}
 
   Bytes workspace_bytes(Index rows, int word_bytes, bool with_order) const override {
     return word_sort_workspace(rows, word_bytes, with_order);
@@ -127,8 +134,8 @@ class CpuKernels : public Kernels {
 
   void encode(const WordRecipe& recipe, DeviceSpan<const Row> rows, DeviceBytes words,
               Stream& stream) const override {
-    launch(stream, [=] {
-      for_each_block(words.size() / recipe.word_bytes, [&](Range block) {
+    launch(stream, [=, this] {
+      for_each_block(team_, words.size() / recipe.word_bytes, [&](Range block) {
         Block encoded;
         encode_block(recipe, rows.empty() ? nullptr : rows.data(), block, encoded);
         if (recipe.word_bytes == 4) {
@@ -142,27 +149,27 @@ class CpuKernels : public Kernels {
   }
 
   DeviceBytes sort(const WordBuffers& buffers, Stream& stream) const override {
-    launch(stream, [=] { sort_words(buffers); });
+    launch(stream, [=, this] { sort_words(buffers, team_); });
     return buffers.spare_words;
   }
 
   void decode(const KeyPart& key, ConstDeviceBytes words, DeviceBytes values,
               DeviceBytes /*workspace*/, Stream& stream) const override {
-    launch(stream, [=] {
+    launch(stream, [=, this] {
       if (key.type.size == 4) {
-        decode_words(key, view(words.as<std::uint32_t>()), view(values.as<std::uint32_t>()));
+        decode_words(team_, key, view(words.as<std::uint32_t>()), view(values.as<std::uint32_t>()));
       } else {
-        decode_words(key, view(words.as<Word>()), view(values.as<Word>()));
+        decode_words(team_, key, view(words.as<Word>()), view(values.as<Word>()));
       }
     });
   }
 
   void gather(ConstDeviceBytes from, Bytes row_bytes, DeviceSpan<const Row> rows, DeviceBytes to,
               Stream& stream) const override {
-    launch(stream, [=] {
+    launch(stream, [=, this] {
       constexpr Index ahead = 32;
       with_size(row_bytes, [&](auto size) {
-        for_each_block(rows.size(), [=, order = view(rows)](Range block) {
+        for_each_block(team_, rows.size(), [=, order = view(rows)](Range block) {
           for (Index i = block.begin; i < block.end; ++i) {
             __builtin_prefetch(from.data() + order[std::min(i + ahead, order.size() - 1)] * size);
             std::memcpy(to.data() + i * size, from.data() + order[i] * size, size);
@@ -173,9 +180,9 @@ class CpuKernels : public Kernels {
   }
 
   void digest(const DigestStep& step, Stream& stream) const override {
-    launch(stream, [=] {
+    launch(stream, [=, this] {
       const Word sum = with_size(step.row_bytes, [&](auto size) {
-        return sum_over_blocks(step.column.size() / size, [=](Range block) {
+        return sum_over_blocks(team_, step.column.size() / size, [=](Range block) {
           std::uint32_t* const digests = step.digests.data();
           Word part = 0;
           for (Index i = block.begin; i < block.end; ++i) {
@@ -193,10 +200,10 @@ class CpuKernels : public Kernels {
 
   void compare_neighbours(const WordRecipe& recipe, bool first_word, DeviceSpan<std::uint8_t> tied,
                           DeviceSpan<Word> disorders, Stream& stream) const override {
-    launch(stream, [=] {
+    launch(stream, [=, this] {
       if (tied.empty()) return;
       view(tied)[0] = 0;
-      view(disorders)[0] += sum_over_blocks(tied.size() - 1, [&](Range block) {
+      view(disorders)[0] += sum_over_blocks(team_, tied.size() - 1, [&](Range block) {
         Block words;
         encode_block(recipe, nullptr, {block.begin, block.end + 1}, words);
         std::uint8_t* const flags = tied.data() + block.begin + 1;
@@ -225,8 +232,8 @@ class CpuKernels : public Kernels {
   }
 
   void reduce_pieces(const PieceReducer& reducer, Stream& stream) const override {
-    launch(stream, [=] {
-      for_each_block(reducer.piece_count * reducer.aggregate.count, [&](Range block) {
+    launch(stream, [=, this] {
+      for_each_block(team_, reducer.piece_count * reducer.aggregate.count, [&](Range block) {
         for (Index i = block.begin; i < block.end; ++i) reducer(i);
       });
     });
@@ -240,12 +247,13 @@ class CpuKernels : public Kernels {
 
  private:
   Bytes cache_;
+  Team team_;
 };
 
 }  // namespace
 
 std::unique_ptr<Kernels> make_kernels(const DeviceInfo& device) {
-  return std::make_unique<CpuKernels>(device.shared_memory);
+  return std::make_unique<CpuKernels>(device);
 }
 
 }  // namespace ladle::sort::cpu

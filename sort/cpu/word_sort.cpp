@@ -1,7 +1,6 @@
 #include "sort/cpu/word_sort.hpp"
 
 #include <hwy/contrib/sort/vqsort.h>
-#include <omp.h>
 
 #include <algorithm>
 #include <utility>
@@ -21,39 +20,55 @@ void vqsort(W* words, Index count) {
   sorter(words, count, hwy::SortAscending());
 }
 
+template <class W>
+std::pair<W, W> extremes_of(const W* words, Index count, Index shares, const Team& team) {
+  std::vector<W> lows(shares);
+  std::vector<W> highs(shares);
+  team.for_each(shares, [&](Index share) {
+    const Range mine = even_share(count, shares, share);
+    W low = ~W{0};
+    W high = 0;
+    for (Index i = mine.begin; i < mine.end; ++i) {
+      low = std::min(low, words[i]);
+      high = std::max(high, words[i]);
+    }
+    lows[share] = low;
+    highs[share] = high;
+  });
+  return {*std::min_element(lows.begin(), lows.end()),
+          *std::max_element(highs.begin(), highs.end())};
+}
+
 // Moves `words`, stably, into buckets of equal ranges of value, and returns the buckets' bounds.
 // If `rows` is there, it gets each moved word's former position.
 template <class W>
-std::vector<Index> partition(const W* words, Index count, W* moved, Row* rows, int threads) {
-  W least = ~W{0};
-  W greatest = 0;
-#pragma omp parallel for num_threads(threads) reduction(min : least) reduction(max : greatest)
-  for (Index i = 0; i < count; ++i) {
-    least = std::min(least, words[i]);
-    greatest = std::max(greatest, words[i]);
-  }
+std::vector<Index> partition(const W* words, Index count, W* moved, Row* rows, const Team& team) {
+  const Index shares = std::clamp<Index>(count / Team::task_rows, 1, team.size());
+  const std::pair<W, W> extremes = extremes_of(words, count, shares, team);
   const int bits = std::clamp(bit_width(count) - bucket_row_bits, 1, most_bucket_bits);
-  const int shift = std::max(0, bit_width(greatest - least) - bits);
+  const int shift = std::max(0, bit_width(extremes.second - extremes.first) - bits);
   const Index buckets = Index{1} << bits;
 
-  std::vector<Row> cursors(threads * buckets);
+  std::vector<Row> cursors(shares * buckets);
   const auto for_each_word = [&](auto visit) {
-#pragma omp parallel for num_threads(threads)
-    for (int thread = 0; thread < threads; ++thread) {
-      Row* const mine = &cursors[thread * buckets];
-      const Range share = even_share(count, threads, thread);
-      const W base = least;
+    team.for_each(shares, [&](Index share) {
+      // Copies, which the compiler knows that no store changes.
+      const auto step = visit;
+      const W* const from = words;
+      const W base = extremes.first;
       const int by = shift;
-      for (Index i = share.begin; i < share.end; ++i) visit(i, mine[(words[i] - base) >> by]);
-    }
+      Row* const own = &cursors[share * buckets];
+      const Range mine = even_share(count, shares, share);
+      for (Index i = mine.begin; i < mine.end; ++i) step(i, own[(from[i] - base) >> by]);
+    });
   };
   for_each_word([](Index, Row& cursor) { ++cursor; });
 
   std::vector<Index> bounds(buckets + 1);
   Row start = 0;
   for (Index bucket = 0; bucket < buckets; ++bucket) {
-    for (int thread = 0; thread < threads; ++thread) {
-      start += std::exchange(cursors[thread * buckets + bucket], start);
+    for (Index share = 0; share < shares; ++share) {
+      start += std::exchange(cursors[share * buckets + bucket], start);
     }
     bounds[bucket + 1] = start;
   }
@@ -96,31 +111,35 @@ void order_bucket(const W* words, const Row* rows, Index count, Word* keys, Row*
 }
 
 template <class W>
-void sort_as(const WordBuffers& buffers) {
+void sort_as(const WordBuffers& buffers, const Team& team) {
   const Index count = buffers.rows();
-  const int threads = static_cast<int>(std::clamp<Index>(count >> 15, 1, omp_get_max_threads()));
   W* const moved = buffers.spare_words.as<W>().data();
   Row* const rows = buffers.order.empty() ? nullptr : buffers.spare_order.data();
-  const auto bounds = partition(buffers.words.as<W>().data(), count, moved, rows, threads);
+  const auto bounds = partition(buffers.words.as<W>().data(), count, moved, rows, team);
   Word* const keys =
       (sizeof(W) == sizeof(Word) ? buffers.words : buffers.workspace).as<Word>().data();
 
-#pragma omp parallel for num_threads(threads) schedule(dynamic)
-  for (std::size_t bucket = 1; bucket < bounds.size(); ++bucket) {
-    const Index begin = bounds[bucket - 1];
-    const Index size = bounds[bucket] - begin;
-    if (rows == nullptr) {
-      vqsort(moved + begin, size);
-    } else {
-      order_bucket(moved + begin, rows + begin, size, keys + begin, buffers.order.data() + begin);
+  const Index buckets = std::ssize(bounds) - 1;
+  const Index tasks = std::min(buckets, ceil_div(count, Team::task_rows / 2));
+  team.for_each(tasks, [&](Index task) {
+    const Range mine = even_share(buckets, tasks, task);
+    for (Index bucket = mine.begin; bucket < mine.end; ++bucket) {
+      const Index begin = bounds[bucket];
+      const Index size = bounds[bucket + 1] - begin;
+      if (rows == nullptr) {
+        vqsort(moved + begin, size);
+      } else {
+        order_bucket(moved + begin, rows + begin, size, keys + begin, buffers.order.data() + begin);
+      }
     }
-  }
+  });
 }
 
 }  // namespace
 
-void sort_words(const WordBuffers& buffers) {
-  buffers.word_bytes == 4 ? sort_as<std::uint32_t>(buffers) : sort_as<std::uint64_t>(buffers);
+void sort_words(const WordBuffers& buffers, const Team& team) {
+  buffers.word_bytes == 4 ? sort_as<std::uint32_t>(buffers, team)
+                          : sort_as<std::uint64_t>(buffers, team);
 }
 
 Bytes word_sort_workspace(Index rows, int word_bytes, bool with_order) {
