@@ -62,7 +62,7 @@ void Result::attach(Chunk& chunk, Index begin) {
 
 void Result::write(int index, Range rows, ConstDeviceBytes sorted) const {
   const Column& column = task_.columns[index];
-  if (rows.empty() || !regions_.contains(&column.members().front())) return;
+  if (rows.empty() || !has_regions(column)) return;
   const auto phase = shop_.context.log.phase("write");
   const Bytes granule = column.role == Column::Role::bundle ? column.row_bytes : 1;
   shop_.staging.download(sorted, granule, [&](Bytes offset, ConstHostBytes piece) {
@@ -83,7 +83,7 @@ void Result::inspect(int column, Index window_rows, Range kept, ConstDeviceBytes
     if (groups_) groups_->open_window(kept);
   }
   if (groups_) groups_->reduce(column, sorted);
-  if (task_.spec.gzip && task_.columns[column].role != Column::Role::segment) {
+  if (!has_regions(task_.columns[column]) && task_.columns[column].role != Column::Role::segment) {
     compress(task_.columns[column], kept.size(), sorted);
   }
 }

@@ -24,6 +24,9 @@ class Result {
 
  private:
   void lay_out();
+  bool has_regions(const Column& column) const {
+    return regions_.contains(&column.members().front());
+  }
   void write(int index, Range rows, ConstDeviceBytes sorted) const;
   void inspect(int column, Index window_rows, Range kept, ConstDeviceBytes sorted);
   void compress(const Column& column, Index rows, ConstDeviceBytes sorted);

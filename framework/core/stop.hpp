@@ -2,7 +2,7 @@
 
 namespace ladle {
 
-// Asks the running job to stop at its next transfer or message. Safe in a signal handler.
+// Asks the running job to stop at its next transfer. Safe in a signal handler.
 void request_stop();
 void clear_stop_request();
 bool stop_requested();

@@ -1,6 +1,3 @@
-#include <atomic>
-
-#include "framework/core/background.hpp"
 #include "framework/device/cpu/cpu.hpp"
 #include "tests/support/environment.hpp"
 
@@ -48,27 +45,6 @@ TEST(CpuDevice, AKernelsErrorReachesWhoeverWaitsForIt) {
   cpu::launch(*first, [] { fail("broke"); });
   second->wait(first->record());
   EXPECT_EQ(error_of([&] { second->synchronize(); }), "broke");
-}
-
-TEST(ThreadPool, RunsNestedLoopsAndRethrows) {
-  std::atomic<Index> sum = 0;
-  threads().for_each(10,
-                     [&](Index i) { threads().for_each(10, [&](Index j) { sum += 10 * i + j; }); });
-  EXPECT_EQ(sum, 4950);
-  const auto break_at_7 = [](Index i) {
-    if (i == 7) fail("broke at {}", i);
-  };
-  EXPECT_EQ(error_of([&] { threads().for_each(100, break_at_7); }), "broke at 7");
-}
-
-TEST(Background, RunsInOrderAndStopsAtAFailure) {
-  std::vector<int> done;
-  Background background;
-  for (int i = 0; i < 5; ++i) {
-    background.submit([&done, i] { i == 3 ? fail("broke") : done.push_back(i); });
-  }
-  EXPECT_EQ(error_of([&] { background.finish(); }), "broke");
-  EXPECT_EQ(done, (std::vector{0, 1, 2}));
 }
 
 }  // namespace

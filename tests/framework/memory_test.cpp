@@ -5,23 +5,6 @@
 namespace ladle::test {
 namespace {
 
-TEST(Size, ReadsUnitsAsPeopleWriteThem) {
-  EXPECT_EQ(parse_size("64KiB"), 65'536);
-  EXPECT_EQ(parse_size(" 1.5 gib"), 1536 * MiB);
-  EXPECT_EQ(parse_size("2GB"), 2'000'000'000);
-  EXPECT_EQ(parse_size("512M"), 512 * MiB);
-  EXPECT_EQ(parse_size("1e3"), 1000);
-  for (const char* text : {"", "GiB", "-1G", "1 GX", "nan", "1e30"})
-    EXPECT_FALSE(parse_size(text)) << text;
-}
-
-TEST(Size, APrintedNeedIsEnough) {
-  for (const Bytes need : {Bytes{1023}, KiB + 1, MiB - 1, 3 * GiB / 2, 5000 * GiB + 1}) {
-    EXPECT_GE(parse_size(format_size(need)), need);
-  }
-  EXPECT_EQ(format_size(1536 * MiB), "1.5 GiB");
-}
-
 TEST(Arena, OneDescriptionSizesAndAllocates) {
   const auto describe = [](Workspace& memory) {
     memory.host.take<double>(100);

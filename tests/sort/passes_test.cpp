@@ -92,6 +92,29 @@ TEST_F(PassesOnRanks, ManyRunsTakeExtraPassesThroughTinyCalls) {
   expect_sorted();
 }
 
+TEST_F(PassesOnRanks, KeysTooWideToHoldInBlocksAreSearchedRowByRow) {
+  constexpr Index rows = 400;
+  constexpr Index width = 256;
+  const std::vector<Index> values = random_keys(rows * width);
+  put("wide", values, Shape{rows, width});
+  spec.by = {{"wide", 3}};
+  spec.columns = {"wide"};
+  EXPECT_EQ(run(on_disk).strategy.tier, Tier::disk);
+  const auto keys_in = [](const std::vector<Index>& table) {
+    std::vector<Index> found(rows);
+    for (Index row = 0; row < rows; ++row) found[row] = table.at(row * width + 3);
+    return found;
+  };
+  EXPECT_EQ(keys_in(get<Index>("wide")), sorted(keys_in(values)));
+}
+
+TEST_F(PassesOnRanks, TheCheckCatchesCorruptedTopRows) {
+  put("long", random_keys(50'000 * Index{world().size()}));
+  spec.by = {{"long"}};
+  spec.limit = 10'000;
+  EXPECT_TRUE(contains(error_of([&] { run_tripping([&] { damage(); }); }), "check failed"));
+}
+
 TEST_F(PassesOnRanks, TopRowsAreFoundWithoutSpilling) {
   spec.limit = 50;
   EXPECT_EQ(run(on_disk).strategy.tier, Tier::device);

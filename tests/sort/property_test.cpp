@@ -48,7 +48,8 @@ MemoryColumn any_column(const std::string& name, Index rows) {
 }
 
 struct Case {
-  Index rows = one_in(5) ? between(0, 5) : between(6, 6000) * world().size();
+  bool limited = one_in(4);  // top rows pay only in longer tables
+  Index rows = one_in(5) ? between(0, 5) : between(6, limited ? 20'000 : 6000) * world().size();
   std::vector<MemoryColumn> columns;
   MemoryColumn segment{"", element_type_of<Index>()};
   std::vector<Index> offsets;
@@ -69,7 +70,7 @@ struct Case {
       spec.by.push_back({column.name, keys.back().index, keys.back().descending});
     }
     spec.permutation = !bare && one_in(2);
-    if (one_in(4)) spec.limit = between(0, rows / between(1, 40) + 1);
+    if (limited) spec.limit = between(0, one_in(3) ? rows + 1 : rows / between(4, 200));
     if (one_in(3)) spec.groups = {.by = {spec.by[0]}};
     spec.gzip = one_in(8);
     if (!one_in(4)) budget.device = between(128, 256) * KiB;
@@ -148,7 +149,8 @@ TEST(SortPropertyOnRanks, AgreesWithStableSort) {
     world().broadcast(mistake, 0);  // so that all ranks shrink alike
     RC_ASSERT(mistake.empty());
   }));
-  for (const char* name : {"runs on the device", "runs in host memory", "runs on disk"}) {
+  for (const char* name :
+       {"runs on the device", "runs in host memory", "runs on disk", "top rows on the device"}) {
     EXPECT_TRUE(strategies.contains(name)) << name << " was never tried";
   }
 }

@@ -84,6 +84,14 @@ TEST_F(TableOnRanks, MembersOfAnotherLengthAreLeftOutWithAWarning) {
   EXPECT_TRUE(contains(refusal(), "has 3 rows"));
 }
 
+TEST_F(TableOnRanks, AResultWithNoRowsCanBeCompressed) {
+  put<int>("key", {2, 1});
+  spec.limit = 0;
+  spec.gzip = true;
+  run();
+  EXPECT_EQ(read_shape(spec.output.file, "key"), Shape{0});
+}
+
 TEST_F(TableOnRanks, ColumnsPickTheFieldsOfRecords) {
   const ElementType number = element_type_of<int>();
   const ElementType record{
