@@ -49,7 +49,7 @@ MemoryColumn any_column(const std::string& name, Index rows) {
 
 struct Case {
   bool limited = one_in(4);  // top rows pay only in longer tables
-  Index rows = one_in(5) ? between(0, 5) : between(6, limited ? 20'000 : 6000) * world().size();
+  Index rows = one_in(5) ? between(0, 5) : between(6, limited ? 20'000 : 10'000) * world().size();
   std::vector<MemoryColumn> columns;
   MemoryColumn segment{"", element_type_of<Index>()};
   std::vector<Index> offsets;
