@@ -56,11 +56,12 @@ class Cost {
 
  private:
   // Top rows in a random order fill the store again each time that the rows read have doubled.
+  // They are also merged when their runs grow too many.
   double local_passes() const {
     if (plan_.kind != Plan::Kind::top || plan_.stored_rows == 0) return plan_.local_passes;
     const auto rows = static_cast<double>(plan_.share);
-    return std::log2(rows / static_cast<double>(plan_.stored_rows)) +
-           chunks(rows) / static_cast<double>(plan_.fan_in);
+    return std::max(std::log2(rows / static_cast<double>(plan_.stored_rows)),
+                    chunks(rows) / static_cast<double>(plan_.fan_in));
   }
 
   double chunks(double rows) const {
