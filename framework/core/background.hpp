@@ -1,8 +1,11 @@
 #pragma once
 
+#include <condition_variable>
+#include <deque>
 #include <functional>
 #include <future>
-#include <utility>
+#include <mutex>
+#include <thread>
 
 namespace ladle {
 
@@ -25,22 +28,20 @@ class Background {
   Background() = default;
   Background(const Background&) = delete;
   Background& operator=(const Background&) = delete;
-  ~Background() {
-    if (last_.done_.valid()) last_.done_.wait();
-  }
+  ~Background();
 
-  Ticket submit(std::function<void()> task) {
-    last_.done_ = std::async(std::launch::async, [before = last_, run = std::move(task)]() mutable {
-      std::exchange(before, {}).wait();  // letting go of it keeps the chain short
-      run();
-    });
-    return last_;
-  }
-
+  Ticket submit(std::function<void()> task);
   void finish() const { last_.wait(); }
 
  private:
+  void serve();
+
   Ticket last_;
+  std::mutex mutex_;
+  std::condition_variable task_arrived_;
+  std::deque<std::packaged_task<void()>> tasks_;
+  bool closing_ = false;
+  std::jthread worker_;  // starts with the first task
 };
 
 }  // namespace ladle

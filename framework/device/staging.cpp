@@ -19,6 +19,8 @@ void copy_lines(std::byte* to, const std::byte* from, const Pitch& pitch) {
   }
 }
 
+Pitch dense(Bytes size) { return {size, 1, size, size}; }
+
 }  // namespace
 
 RingShape RingShape::within(Bytes allowance, Bytes transfer, int threads, Bytes granule) {
@@ -74,11 +76,7 @@ void Staging::upload(DeviceBytes to, Bytes granule, const Fill& fill) {
     if (device_.shares_host_memory()) {
       return fill(piece.begin, {to.data() + piece.begin, piece.size()});
     }
-    Lease slot(*this);
-    const HostBytes memory = slot.memory(piece.size());
-    fill(piece.begin, memory);
-    to_device_->copy(to.subspan(piece), memory);
-    slot.busy_until(to_device_->record());
+    send(to.subspan(piece), dense(piece.size()), piece.begin, fill);
   });
   to_device_->record().synchronize();
 }
@@ -88,10 +86,7 @@ void Staging::download(ConstDeviceBytes from, Bytes granule, const Drain& drain)
     if (device_.shares_host_memory()) {
       return drain(piece.begin, {from.data() + piece.begin, piece.size()});
     }
-    Lease slot(*this);
-    to_host_->copy(slot.memory(piece.size()), from.subspan(piece));
-    slot.busy_until(to_host_->record());
-    drain(piece.begin, slot.memory(piece.size()));
+    receive(from.subspan(piece), dense(piece.size()), piece.begin, drain);
   });
 }
 
@@ -110,34 +105,39 @@ void Staging::download(HostBytes to, ConstDeviceBytes from) {
 }
 
 void Staging::upload_tiles(Index count, const Tiling& tiling, const Fill& fill) {
-  threads_.for_each(count, shape_.slots, [&](Index index) {
-    stop_if_requested();
+  for_each(count, [&](Index index) {
     const Tile tile = tiling(index);
-    const Pitch pitch{tile.line_bytes, tile.lines, tile.stride, tile.line_bytes};
-    Lease slot(*this);
-    const HostBytes memory = slot.memory(tile.bytes());
-    fill(index, memory);
-    if (device_.shares_host_memory()) return copy_lines(tile.span.data(), memory.data(), pitch);
-    to_device_->copy(tile.span, memory, pitch);
-    slot.busy_until(to_device_->record());
+    send(tile.span, {tile.line_bytes, tile.lines, tile.stride, tile.line_bytes}, index, fill);
   });
   to_device_->record().synchronize();
 }
 
 void Staging::download_tiles(Index count, const Tiling& tiling, const Drain& drain) {
-  threads_.for_each(count, shape_.slots, [&](Index index) {
-    stop_if_requested();
+  for_each(count, [&](Index index) {
     const Tile tile = tiling(index);
-    const Pitch pitch{tile.line_bytes, tile.lines, tile.line_bytes, tile.stride};
-    Lease slot(*this);
-    if (device_.shares_host_memory()) {
-      copy_lines(slot.memory(tile.bytes()).data(), tile.span.data(), pitch);
-    } else {
-      to_host_->copy(slot.memory(tile.bytes()), tile.span, pitch);
-      slot.busy_until(to_host_->record());
-    }
-    drain(index, slot.memory(tile.bytes()));
+    receive(tile.span, {tile.line_bytes, tile.lines, tile.line_bytes, tile.stride}, index, drain);
   });
+}
+
+void Staging::send(DeviceBytes to, const Pitch& pitch, Index label, const Fill& fill) {
+  Lease slot(*this);
+  const HostBytes memory = slot.memory(pitch.lines * pitch.line_bytes);
+  fill(label, memory);
+  if (device_.shares_host_memory()) return copy_lines(to.data(), memory.data(), pitch);
+  to_device_->copy(to, memory, pitch);
+  slot.busy_until(to_device_->record());
+}
+
+void Staging::receive(ConstDeviceBytes from, const Pitch& pitch, Index label, const Drain& drain) {
+  Lease slot(*this);
+  const Bytes size = pitch.lines * pitch.line_bytes;
+  if (device_.shares_host_memory()) {
+    copy_lines(slot.memory(size).data(), from.data(), pitch);
+  } else {
+    to_host_->copy(slot.memory(size), from, pitch);
+    slot.busy_until(to_host_->record());
+  }
+  drain(label, slot.memory(size));
 }
 
 Bytes Staging::piece_bytes(Bytes size) const {
@@ -149,9 +149,13 @@ void Staging::for_each_piece(Bytes size, Bytes granule, const std::function<void
   if (size == 0) return;
   LADLE_ASSERT(granule <= shape_.slot_bytes);
   const Bytes step = std::max(granule, round_down(piece_bytes(size), granule));
-  threads_.for_each(ceil_div(size, step), shape_.slots, [&](Index piece) {
+  for_each(ceil_div(size, step), [&](Index piece) { move(chunk_of(size, step, piece)); });
+}
+
+void Staging::for_each(Index count, const std::function<void(Index)>& move) {
+  threads_.for_each(count, shape_.slots, [&](Index index) {
     stop_if_requested();
-    move(chunk_of(size, step, piece));
+    move(index);
   });
 }
 

@@ -28,8 +28,6 @@ struct Tile {
   Bytes line_bytes = 0;
   Index lines = 1;
   Bytes stride = 0;
-
-  Bytes bytes() const { return line_bytes * lines; }
 };
 
 // Moves data between the device and anything that host threads can read or write, through a small
@@ -77,6 +75,11 @@ class Staging {
   class Lease;
 
   void for_each_piece(Bytes size, Bytes granule, const std::function<void(Range)>& move);
+  void for_each(Index count, const std::function<void(Index)>& move);
+
+  // One slot's worth. `fill` and `drain` get the `label`.
+  void send(DeviceBytes to, const Pitch& pitch, Index label, const Fill& fill);
+  void receive(ConstDeviceBytes from, const Pitch& pitch, Index label, const Drain& drain);
 
   Device& device_;
   ThreadPool& threads_;

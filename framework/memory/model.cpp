@@ -11,11 +11,6 @@ Bytes MemoryModel::bytes(Index items) const {
   return std::llround(std::ceil(fixed_bytes + bytes_per_item * static_cast<double>(items)));
 }
 
-Index MemoryModel::most_items(Bytes budget) const {
-  const double room = static_cast<double>(budget) / (1 + max_error) - fixed_bytes;
-  return room <= 0 ? 0 : static_cast<Index>(std::min(room / bytes_per_item, 0x1p62));
-}
-
 MemoryModel fit_memory_model(const std::vector<Index>& sizes,
                              const std::function<Bytes(Index)>& measure) {
   LADLE_ASSERT(sizes.size() >= 3);

@@ -14,9 +14,6 @@ struct MemoryModel {
   double max_error = 0;  // relative, at sizes that it was not fitted on
 
   Bytes bytes(Index items) const;
-
-  // The most items that fit in `budget`, allowing for the model's error.
-  Index most_items(Bytes budget) const;
 };
 
 // Measures at `sizes`, which rise, fits a line to every other one and tests it on the rest.

@@ -78,6 +78,18 @@ std::uint64_t Store::write(Bytes offset, ConstHostBytes from) {
   return sum;
 }
 
+void Store::prepare(Range range) {
+  constexpr Bytes step = 8 * MiB;
+  const HostBytes pages = part_of(memory_.host, shape().on_device, host_part(range));
+  ThreadPool& threads = staging_.threads();
+  // Half of the threads stay free to feed the device.
+  threads.for_each(ceil_div(pages.size(), step), threads.size() / 2, [&](Index index) {
+    stop_if_requested();
+    const Range piece = chunk_of(pages.size(), step, index);
+    for (Bytes at = piece.begin; at < piece.end; at += 4 * KiB) pages[at] = {};
+  });
+}
+
 void Store::read(Bytes offset, DeviceBytes to) {
   const Range inner = device_part({offset, offset + to.size()});
   copy_on_device(to.first(inner.size()), part_of(memory_.device, 0, inner));

@@ -50,6 +50,9 @@ class Store {
   std::uint64_t write(Bytes offset, ConstDeviceBytes from);
   std::uint64_t write(Bytes offset, ConstHostBytes from);
 
+  // Gets the host's pages for a range that holds nothing yet, so that writing it is quicker.
+  void prepare(Range range);
+
   void read(Bytes offset, DeviceBytes to);
   // Beyond the device's part this uses only the calling thread, so it may serve a Staging::Fill.
   void read(Bytes offset, HostBytes to);

@@ -1,3 +1,6 @@
+#include <deque>
+#include <mutex>
+
 #include "framework/core/fault.hpp"
 #include "framework/device/cuda/cuda.hpp"
 #include "framework/device/device.hpp"
@@ -6,7 +9,11 @@ namespace ladle {
 namespace cuda {
 namespace {
 
-void select(int ordinal) { check(cudaSetDevice(ordinal), "being selected"); }
+void select(int ordinal) {
+  int current = 0;
+  check(cudaGetDevice(&current), "being selected");
+  if (current != ordinal) check(cudaSetDevice(ordinal), "being selected");
+}
 
 struct CudaEvent : Event::State {
   CudaEvent() { check(cudaEventCreateWithFlags(&handle, cudaEventDisableTiming), "making events"); }
@@ -16,6 +23,33 @@ struct CudaEvent : Event::State {
   void synchronize() override { check(cudaEventSynchronize(handle), "running queued work"); }
 
   cudaEvent_t handle = nullptr;
+};
+
+// Making and destroying an event stalls every thread's calls: one for each copy more than halves
+// the ring's rate. So events that nobody holds any longer are recorded again.
+class EventPool : public std::enable_shared_from_this<EventPool> {
+ public:
+  std::shared_ptr<CudaEvent> take() {
+    std::unique_lock lock(mutex_);
+    if (idle_.empty()) {
+      idle_.reserve(all_.size() + 1);  // so that giving back cannot fail
+      idle_.push_back(&all_.emplace_back());
+    }
+    CudaEvent* const event = idle_.back();
+    idle_.pop_back();
+    lock.unlock();
+    return {event, [pool = shared_from_this()](CudaEvent* unused) { pool->give_back(unused); }};
+  }
+
+ private:
+  void give_back(CudaEvent* event) {
+    const std::lock_guard lock(mutex_);
+    idle_.push_back(event);
+  }
+
+  std::mutex mutex_;
+  std::deque<CudaEvent> all_;
+  std::vector<CudaEvent*> idle_;
 };
 
 class CudaStream : public Stream {
@@ -44,7 +78,7 @@ class CudaStream : public Stream {
 
   Event record() override {
     cudaStream_t stream = handle();
-    auto event = std::make_shared<CudaEvent>();
+    std::shared_ptr<CudaEvent> event = events_->take();
     check(cudaEventRecord(event->handle, stream), "recording an event");
     return Event(std::move(event));
   }
@@ -78,6 +112,7 @@ class CudaStream : public Stream {
 
   int ordinal_;
   cudaStream_t handle_ = nullptr;
+  std::shared_ptr<EventPool> events_ = std::make_shared<EventPool>();
 };
 
 DeviceInfo describe(int ordinal) {
@@ -104,7 +139,7 @@ class CudaDevice : public Device {
     // Waiting threads give way to those that read and write.
     check(cudaInitDevice(ordinal_, cudaDeviceScheduleYield, cudaInitDeviceFlagsAreValid),
           "starting");
-    select(ordinal_);
+    check(cudaSetDevice(ordinal_), "being selected");
   }
 
   const DeviceInfo& info() const override { return info_; }
