@@ -102,10 +102,13 @@ void Comm::agree(const Error* mine) {
     return;
   }
   std::array<int, 2> verdict{mine != nullptr ? static_cast<int>(mine->kind()) : -1, rank_};
-  mpi::complete("MPI_Iallreduce", [&](MPI_Request* request) {
-    return MPI_Iallreduce(MPI_IN_PLACE, verdict.data(), 1, MPI_2INT, MPI_MAXLOC, native_->handle,
-                          request);
-  });
+  mpi::complete(
+      "MPI_Iallreduce",
+      [&](MPI_Request* request) {
+        return MPI_Iallreduce(MPI_IN_PLACE, verdict.data(), 1, MPI_2INT, MPI_MAXLOC,
+                              native_->handle, request);
+      },
+      mpi::Awaited::ranks);
   const auto [kind, teller] = verdict;
   if (kind < 0) return;
   std::string message = mine != nullptr ? mine->what() : "";

@@ -1,5 +1,6 @@
 #include "framework/comm/mpi.hpp"
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <thread>
@@ -16,7 +17,7 @@ void check(int status, const char* call) {
   fail("{} failed: {}. Check the network between the ranks.", call, text.data());
 }
 
-void wait_all(std::vector<MPI_Request>& requests) {
+void wait_all(std::vector<MPI_Request>& requests, Awaited awaited) {
   using namespace std::chrono_literals;
   using Clock = std::chrono::steady_clock;
   const auto start = Clock::now();
@@ -26,9 +27,12 @@ void wait_all(std::vector<MPI_Request>& requests) {
         MPI_Testall(static_cast<int>(requests.size()), requests.data(), &done, MPI_STATUSES_IGNORE),
         "MPI_Testall");
     if (done != 0) return;
-    // Nothing moves unless it is polled, so even a long wait polls in bursts. It sleeps between
-    // them, since on a busy machine a yield gives away a whole time slice.
-    if (polls % 8 == 0 && Clock::now() - start > 50us) std::this_thread::sleep_for(20us);
+    // It polls in bursts, and sleeps between them: on a busy machine a yield gives away a whole
+    // time slice. Each waking takes a core from the threads that compute, so long waits wake less.
+    const Clock::duration waited = Clock::now() - start;
+    if (polls % 8 != 0 || waited < 50us) continue;
+    const Clock::duration longest = awaited == Awaited::ranks ? 1ms : 20us;
+    std::this_thread::sleep_for(std::clamp<Clock::duration>(waited / 16, 20us, longest));
   }
 }
 

@@ -8,15 +8,18 @@ namespace ladle::mpi {
 
 void check(int status, const char* call);
 
+// What a wait is mostly for. Data moves only while it is polled; a late rank comes no sooner.
+enum class Awaited { data, ranks };
+
 // Waits without holding on to a core, which a rank that is still working may need.
-void wait_all(std::vector<MPI_Request>& requests);
+void wait_all(std::vector<MPI_Request>& requests, Awaited awaited = Awaited::data);
 
 // Starts a nonblocking call, given where to put its request, and waits for it.
 template <class Start>
-void complete(const char* call, Start start) {
+void complete(const char* call, Start start, Awaited awaited = Awaited::data) {
   std::vector<MPI_Request> request(1, MPI_REQUEST_NULL);
   check(start(request.data()), call);
-  wait_all(request);
+  wait_all(request, awaited);
 }
 
 }  // namespace ladle::mpi
