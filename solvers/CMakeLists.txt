@@ -1,5 +1,5 @@
 ladle_library(ladle_solvers)
 target_link_libraries(ladle_solvers PUBLIC ladle_framework PRIVATE lapacke openblas)
 if(LADLE_CUDA)
-  target_link_libraries(ladle_solvers PRIVATE CUDA::cublas CUDA::cusolver)
+  target_link_libraries(ladle_solvers PRIVATE CUDA::cublas)
 endif()

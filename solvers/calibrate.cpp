@@ -66,16 +66,6 @@ class Calibration {
     profile_.rates[panel_rate_name] = static_cast<double>(n) / factor_seconds(n, n / 2);
   }
 
-  void measure_pinned_link() {
-    const Bytes size = std::min(budget_, 16 * MiB);
-    const Block<Space::device> to = device_.allocate(size);
-    const Block<Space::host> from = allocate_host(size);
-    const Pin pin = device_.pin(from.span);
-    const std::unique_ptr<Stream> stream = device_.make_stream();
-    const double seconds = fastest(0.005, *stream, [&] { stream->copy(to.span, from.span); });
-    profile_.rates[pinned_link_name] = static_cast<double>(size) / seconds;
-  }
-
   void sweep_panel_widths(double seconds_each) {
     const Speeds guess = speeds();
     const Index n =
@@ -147,7 +137,6 @@ void calibrate(Device& device, ThreadPool& threads, Effort effort, Bytes device_
   if (calibration.has_room()) {
     calibration.measure_flops<double>(effort == Effort::quick ? 0.03 : 0.3);
     calibration.measure_panels();
-    if (!device.shares_host_memory()) calibration.measure_pinned_link();
     if (effort == Effort::full) {
       calibration.measure_flops<float>(0.2);
       calibration.measure_flops<std::complex<float>>(0.2);

@@ -19,21 +19,21 @@ template <Scalar T>
 }  // namespace
 
 template <Scalar T>
-void Input<T>::read_matrix(const Box& box, Matrix<T> to) const {
+Event Input<T>::read_matrix(const Box& box, Matrix<T> to) const {
   if (!problem_.triangle) return read_rectangle(box, false, to);
   const Range above{0, box.columns.begin};
   const Range below{box.columns.end, problem_.rows};
   read_rectangle({above, box.columns}, lower_is_stored(), to.rows(above));
   read_diagonal_block(box.columns, to.rows(box.columns));
-  read_rectangle({below, box.columns}, !lower_is_stored(), to.rows(below));
+  return read_rectangle({below, box.columns}, !lower_is_stored(), to.rows(below));
 }
 
 template <Scalar T>
-void Input<T>::read_rectangle(const Box& box, bool mirrored, Matrix<T> to) const {
+Event Input<T>::read_rectangle(const Box& box, bool mirrored, Matrix<T> to) const {
   const bool by_rows = problem_.a->info().layout == Layout::row_major;
   const bool across = problem_.adjoint != mirrored;
   const Layout cheap = by_rows == across ? Layout::column_major : Layout::row_major;
-  mover_.upload(to, cheap, [&](const Box& part, HostMatrix<T> tile) {
+  return mover_.start_upload(to, cheap, [&](const Box& part, HostMatrix<T> tile) {
     const Box place{shifted(part.rows, box.rows.begin), shifted(part.columns, box.columns.begin)};
     read_stored(place, mirrored, tile);
     shift_and_scale(place, tile);

@@ -14,8 +14,8 @@ class Input {
   Input(const Problem& problem, const Scaling& scaling, const Mover<T>& mover, ReadContext& reading)
       : problem_(problem), scaling_(scaling), mover_(mover), reading_(reading) {}
 
-  // A box of M. With `triangle`, it must have M's full height.
-  void read_matrix(const Box& box, Matrix<T> to) const;
+  // A box of M. With `triangle`, it must have M's full height. The event tells when it has arrived.
+  [[nodiscard]] Event read_matrix(const Box& box, Matrix<T> to) const;
 
   // A box of b, into dense memory. Fails on an entry that is not finite.
   void read_sides(const Box& box, HostMatrix<T> to) const;
@@ -28,7 +28,7 @@ class Input {
 
  private:
   // `mirrored` takes the values from across the diagonal.
-  void read_rectangle(const Box& box, bool mirrored, Matrix<T> to) const;
+  Event read_rectangle(const Box& box, bool mirrored, Matrix<T> to) const;
   void read_diagonal_block(Range range, Matrix<T> to) const;
   void read_stored(const Box& box, bool mirrored, HostMatrix<T> tile) const;
   void shift_and_scale(const Box& box, HostMatrix<T> tile) const;

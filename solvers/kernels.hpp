@@ -12,6 +12,14 @@ enum class Side { left, right };
 // Which part of a square matrix counts.
 enum class Part { lower, unit_lower, upper };
 
+// Whether a triangular solve goes from the first unknown to the last.
+constexpr bool runs_forward(Side side, Part part, Op op) {
+  return (part != Part::upper) == ((side == Side::left) == (op == Op::plain));
+}
+
+// With no more columns than this in B, a product A B takes as long as reading A does.
+inline constexpr Index few_columns = 8;
+
 // The columns of a table that has a row for each row, or each column, of a matrix.
 // They hold the sum of its magnitudes, the sum of their squares, and the largest, which is infinite
 // where an entry is not finite.
@@ -32,11 +40,11 @@ class Kernels {
     if (!a.empty()) multiply(-1, op, a, Op::plain, b, 1, c, stream);
   }
 
-  // C -= A A^H, in C's lower triangle
+  // C -= A A^H, in C's lower triangle. The entries above it lose their meaning.
   virtual void subtract_gram(Matrix<T> c, Matrix<T> a, Stream& stream) = 0;
 
   // B = op(A)^-1 B on the left, or B op(A)^-1 on the right
-  virtual void solve(Side side, Part part, Op op, Matrix<T> a, Matrix<T> b, Stream& stream) = 0;
+  void solve(Side side, Part part, Op op, Matrix<T> a, Matrix<T> b, Stream& stream);
 
   virtual void zero(Matrix<T> a, Stream& stream) = 0;
   virtual void zero_below_diagonal(Matrix<T> a, Stream& stream) = 0;
@@ -48,19 +56,26 @@ class Kernels {
   virtual void measure(Matrix<T> a, Matrix<double> of_rows, Matrix<double> of_columns,
                        Stream& stream) = 0;
 
-  // The factorizations' recursions end in leaves of at most this many columns. Leaves share one
+  // The recursions of LU and QR end in leaves of at most this many columns. Leaves share one
   // workspace, so all must go to one stream.
   virtual Index leaf_width(Index rows) const = 0;
 
   // P A = L U, with P as swap_rows takes it. A zero pivot stays on the diagonal.
   virtual void factor_lu(Matrix<T> leaf, Matrix<T> pivots, Stream& stream) = 0;
 
-  // A = L L^H, for a square leaf. Where that breaks down, the diagonal is not positive.
+  // Cholesky's recursion, and solve()'s, end in triangles of at most this order.
+  virtual Index small_triangle() const = 0;
+
+  // A = L L^H, for a small triangle. Where that breaks down, the diagonal is not positive.
   virtual void factor_cholesky(Matrix<T> leaf, Stream& stream) = 0;
 
   // A = Q R, with Q^H = I - V S^-1 V^H. The leaf becomes V, ones and zeros included. R and S are
   // written to the upper triangle of `r` and the lower triangle of `s`, and nothing else is.
   virtual void factor_qr(Matrix<T> leaf, Matrix<T> r, Matrix<T> s, Stream& stream) = 0;
+
+ private:
+  virtual void solve_small(Side side, Part part, Op op, Matrix<T> a, Matrix<T> b,
+                           Stream& stream) = 0;
 };
 
 // The workspace for leaves of up to `rows` rows. It is the same for all types and back ends, so a

@@ -37,9 +37,14 @@ Tile tile_of(Matrix<T> a) {
 
 template <Scalar T>
 void Mover<T>::upload(Matrix<T> to, Layout cheap, const Visit& fill) const {
-  if (to.empty()) return;
+  if (!to.empty()) start_upload(to, cheap, fill).synchronize();
+}
+
+template <Scalar T>
+Event Mover<T>::start_upload(Matrix<T> to, Layout cheap, const Visit& fill) const {
+  if (to.empty()) return staging_.upload_tiles(0, {}, {});
   const Tiling tiling(to.rows(), to.columns(), tile_elements(to.rows() * to.columns()), cheap);
-  staging_.upload_tiles(
+  return staging_.upload_tiles(
       tiling.count(), [&](Index index) { return tile_of(to.block(tiling.box(index))); },
       [&](Index index, HostBytes memory) {
         const Box box = tiling.box(index);

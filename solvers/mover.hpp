@@ -24,6 +24,10 @@ class Mover {
   void upload(Matrix<T> to, Layout cheap, const Visit& fill) const;
   void download(Matrix<T> from, const Visit& drain) const;
 
+  // Does not wait for the last copies, so they can overlap the next upload's first fills.
+  // Uploads arrive in order: the event stands for the earlier ones too.
+  [[nodiscard]] Event start_upload(Matrix<T> to, Layout cheap, const Visit& fill) const;
+
   void upload(Matrix<T> to, HostMatrix<T> from) const;
   void download(HostMatrix<T> to, Matrix<T> from) const;
 

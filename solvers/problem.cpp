@@ -22,6 +22,14 @@ void check_common_keys(const Spec& spec, const ArrayPtr& a, const ArrayPtr& b) {
   }
 }
 
+std::vector<std::string> warnings_of(const ArrayPtr& a, const ArrayPtr& b) {
+  std::vector<std::string> all;
+  for (const ArrayPtr& array : {a, b}) {
+    if (array) all.insert(all.end(), array->info().warnings.begin(), array->info().warnings.end());
+  }
+  return all;
+}
+
 Problem::Problem(const Spec& spec, ArrayPtr matrix, ArrayPtr right_sides, const Catalog& catalog)
     : a(std::move(matrix)),
       b(std::move(right_sides)),

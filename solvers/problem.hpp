@@ -58,6 +58,9 @@ struct Problem {
 // Fails on what no `a` and `b` may be, in a batch or not. Either may be null.
 void check_common_keys(const Spec& spec, const ArrayPtr& a, const ArrayPtr& b);
 
+// What their readers had to say of them. Either may be null.
+std::vector<std::string> warnings_of(const ArrayPtr& a, const ArrayPtr& b);
+
 inline bool holds_complex(const ArrayPtr& array) {
   return array && array->type().kind == ElementType::Kind::complex;
 }

@@ -29,14 +29,7 @@ class SolveJob final : public Job {
     return datasets;
   }
 
-  std::vector<std::string> warnings() const override {
-    std::vector<std::string> all;
-    for (const ArrayPtr& array : {problem_.a, problem_.b}) {
-      if (array)
-        all.insert(all.end(), array->info().warnings.begin(), array->info().warnings.end());
-    }
-    return all;
-  }
+  std::vector<std::string> warnings() const override { return warnings_of(problem_.a, problem_.b); }
 
  private:
   Problem problem_;

@@ -11,7 +11,6 @@ Speeds::Speeds(const Profile& profile, const Device& device, ScalarType type) {
       profile.rate(flop_rate_name(type), type.single && !gpu ? 2 * of_doubles : of_doubles);
   half_speed_width = profile.tuned(half_speed_width_name, gpu ? 48 : 16);
   panel_columns = profile.rate(panel_rate_name, 2e5);
-  pinned_link = profile.rate(pinned_link_name, profile.machine.link);
   best_width =
       std::clamp<Index>(profile.tuned(panel_width_name, gpu ? 1024 : 256), 1, widest_panel);
 }

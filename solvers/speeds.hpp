@@ -13,7 +13,6 @@ inline std::string flop_rate_name(ScalarType type) {
   return "solve.flops." + element_type(type).name();
 }
 inline constexpr const char* panel_rate_name = "solve.panel_columns";
-inline constexpr const char* pinned_link_name = "solve.pinned_link";
 inline constexpr const char* panel_width_name = "solve.panel_width";
 inline constexpr const char* half_speed_width_name = "solve.half_speed_width";
 
@@ -32,7 +31,6 @@ struct Speeds {
   double peak_flops;
   Index half_speed_width;
   double panel_columns;  // factored a second, where only latency counts
-  double pinned_link;    // bytes a second, from pinned memory to the device
   Index best_width;      // for a large matrix
 };
 

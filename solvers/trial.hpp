@@ -10,7 +10,7 @@ namespace ladle::solvers {
 template <Scalar T>
 class Trial : private PanelSource<T> {
  public:
-  Trial(Device& device, ThreadPool& threads, Method method, Index n, Index width)
+  Trial(Device& device, ThreadPool& threads, Method method, Index n, Index width, Index slabs = 1)
       : layout_(layout_of(method, n, width)),
         ring_(RingShape::within(64 * MiB, layout_.store.size, threads.size())),
         device_block_(device.allocate(device_bytes(method, n, width))),
@@ -18,11 +18,13 @@ class Trial : private PanelSource<T> {
         workspace_{Arena(device_block_.span), {}},
         memory_(workspace_, layout_, 0),
         kernels_(make_kernels<T>(device, workspace_.device.take(leaf_workspace(n)))),
+        statistics_(workspace_.device.take<double>(2 * n * statistics), 2 * n, statistics),
         method_(make_factorization(method, *kernels_)),
         staging_(device, threads, host_block_.span, ring_),
         mover_(staging_, comm_, {}),
         store_(memory_.store, device, staging_, scratch_),
-        panels_(layout_, memory_, store_, mover_, comm_, device, threads) {
+        panels_(layout_, memory_, store_, mover_, comm_, device) {
+    layout_.slab_panels = ceil_div(layout_.deal.panels(), slabs);
     panels_.use(method);
   }
 
@@ -30,6 +32,7 @@ class Trial : private PanelSource<T> {
     return footprint_of([&](Workspace& sizing) {
              SweepMemory(sizing, layout_of(method, n, width), 0);
              sizing.device.take(leaf_workspace(n));
+             sizing.device.take<double>(2 * n * statistics);
            })
         .device;
   }
@@ -58,6 +61,7 @@ class Trial : private PanelSource<T> {
   // Returns the seconds that it took.
   double factor() {
     const double start = now();
+    stream().zero(statistics_.span().bytes());
     Sweep<T> sweep(*method_, *kernels_, panels_, {}, *this, log_, [](auto&&...) {});
     LADLE_ASSERT(!sweep.run(0));
     return now() - start;
@@ -71,7 +75,6 @@ class Trial : private PanelSource<T> {
   static SweepLayout layout_of(Method method, Index n, Index width) {
     SweepLayout layout = SweepLayout::of({n, width, 1}, n, footer_rows(method, width), size_of<T>);
     layout.store.on_device = layout.store.size;
-    layout.slab_panels = layout.deal.panels();
     layout.reflected_columns = method == Method::qr ? std::min(n, most_reflected_columns) : 0;
     return layout;
   }
@@ -83,8 +86,13 @@ class Trial : private PanelSource<T> {
                       static_cast<std::int32_t>(bits) * 0x1p-31});
   }
 
-  void read(Index /*panel*/, Matrix<T> /*to*/) override {}
-  void arrived(Index /*panel*/, Matrix<T> /*values*/, Stream& /*stream*/) override {}
+  Event read(Index /*panel*/, Matrix<T> /*to*/) override { return {}; }
+
+  // The survey, as in a job.
+  void arrived(Index panel, Matrix<T> values, Stream& stream) override {
+    kernels_->measure(values, statistics_.below(layout_.rows),
+                      statistics_.rows(layout_.deal.columns_of(panel)), stream);
+  }
 
   SweepLayout layout_;
   RingShape ring_;
@@ -93,6 +101,7 @@ class Trial : private PanelSource<T> {
   Workspace workspace_;
   SweepMemory memory_;
   std::unique_ptr<Kernels<T>> kernels_;
+  Matrix<double> statistics_;
   std::unique_ptr<Factorization<T>> method_;
   Comm comm_;
   JobLog log_;

@@ -104,12 +104,12 @@ void Staging::download(HostBytes to, ConstDeviceBytes from) {
   });
 }
 
-void Staging::upload_tiles(Index count, const Tiling& tiling, const Fill& fill) {
+Event Staging::upload_tiles(Index count, const Tiling& tiling, const Fill& fill) {
   for_each(count, [&](Index index) {
     const Tile tile = tiling(index);
     send(tile.span, {tile.line_bytes, tile.lines, tile.stride, tile.line_bytes}, index, fill);
   });
-  to_device_->record().synchronize();
+  return to_device_->record();
 }
 
 void Staging::download_tiles(Index count, const Tiling& tiling, const Drain& drain) {

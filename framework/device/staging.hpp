@@ -52,7 +52,8 @@ class Staging {
   // For strided memory, which the caller cuts into `count` tiles of at most piece_bytes().
   // `fill` and `drain` get a tile's number in place of an offset.
   using Tiling = std::function<Tile(Index)>;
-  void upload_tiles(Index count, const Tiling& tiling, const Fill& fill);
+  // The upload returns once all are filled, and the event tells when they have arrived.
+  [[nodiscard]] Event upload_tiles(Index count, const Tiling& tiling, const Fill& fill);
   void download_tiles(Index count, const Tiling& tiling, const Drain& drain);
 
   // The size of piece that suits a transfer of `size` bytes.

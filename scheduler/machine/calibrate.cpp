@@ -24,7 +24,9 @@ class Calibrator {
     const Footprint budget =
         derive_budgets(options, site.device->backend(), site.spread.room, {}).usable;
     device_memory_ = std::clamp(budget.device, least, pick(256 * MiB, 16 * GiB));
-    host_memory_ = std::clamp(std::min(budget.host, device_memory_), least, pick(32 * MiB, GiB));
+    // A GPU's link shows its rate only in transfers that outlast the threads' waking.
+    const Bytes quick_host = site.device->shares_host_memory() ? 32 * MiB : 256 * MiB;
+    host_memory_ = std::clamp(std::min(budget.host, device_memory_), least, pick(quick_host, GiB));
   }
 
   // A quick part is measured again once there is much more to measure it with.

@@ -33,7 +33,7 @@ std::set<std::string> numerical_libraries() {
   std::set<std::string> names;
   const auto visit = [](dl_phdr_info* library, std::size_t, void* found) {
     const std::string name = Path(library->dlpi_name).filename();
-    for (const char* prefix : {"libopenblas", "libhwy", "libcublas", "libcusolver"}) {
+    for (const char* prefix : {"libopenblas", "libhwy", "libcublas"}) {
       if (!name.starts_with(prefix)) continue;
       std::error_code ignored;
       const Path file = std::filesystem::canonical(library->dlpi_name, ignored);

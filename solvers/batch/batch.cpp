@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "solvers/batch/pipeline.hpp"
+#include "solvers/problem.hpp"
 
 namespace ladle::solvers {
 namespace batch {
@@ -33,13 +34,7 @@ class BatchJob : public Job {
 
   std::vector<DatasetSpec> outputs() const override { return request_.datasets(); }
 
-  std::vector<std::string> warnings() const override {
-    std::vector<std::string> all = request_.a->info().warnings;
-    if (const ArrayPtr& b = request_.b) {
-      all.insert(all.end(), b->info().warnings.begin(), b->info().warnings.end());
-    }
-    return all;
-  }
+  std::vector<std::string> warnings() const override { return warnings_of(request_.a, request_.b); }
 
   std::vector<Strategy> strategies(const Resources& resources) const override {
     const auto kernels = make_kernels(resources.device.info(), request_.problem);

@@ -25,7 +25,7 @@ struct Problem {
   bool real_sign = false;  // the matrices are real, even if the work is complex
   double shift = 0;
 
-  Bytes scalar_bytes() const { return (type.single ? 4 : 8) * (type.complex ? 2 : 1); }
+  Bytes scalar_bytes() const { return element_type(type).size; }
 };
 
 // A system's status: one of these, or the failing pivot, from 1.

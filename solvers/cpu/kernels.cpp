@@ -9,11 +9,13 @@
 
 #include "framework/device/cpu/cpu.hpp"
 #include "solvers/cpu/lapack.hpp"
+#include "solvers/cpu/narrow_product.hpp"
 
 namespace ladle::solvers {
 namespace {
 
 constexpr int leaf_columns = 32;
+constexpr Index cost_of_streaming = 128;  // an element from main memory, in multiplications
 
 // Queues work that reads each element of `a` about `uses` times. Little work stays on one thread:
 // starting a team would cost more, and far more where the cores are shared.
@@ -123,8 +125,10 @@ void swap_rows_now(HostMatrix<T> a, HostMatrix<T> pivots, Op op) {
   for (Index j = 0; j < count; ++j) partners[j] = j + static_cast<Index>(std::real(pivots(0, j)));
 #pragma omp parallel for
   for (Index column = 0; column < a.columns(); ++column) {
+    const Index next = std::min(column + 1, a.columns() - 1);
     for (Index step = 0; step < count; ++step) {
       const Index j = op == Op::plain ? step : count - 1 - step;
+      __builtin_prefetch(&a(partners[j], next), 1);  // each row is a cache miss of its own
       std::swap(a(j, column), a(partners[j], column));
     }
   }
@@ -160,6 +164,10 @@ class CpuKernels final : public Kernels<T> {
   void multiply(T alpha, Op op_a, Matrix<T> a, Op op_b, Matrix<T> b, T beta, Matrix<T> c,
                 Stream& stream) override {
     if (c.empty()) return;
+    if (op_b == Op::plain && c.columns() <= few_columns) {
+      return launch(stream, a, cost_of_streaming,
+                    [=] { multiply_narrow(alpha, op_a, view(a), view(b), beta, view(c)); });
+    }
     launch(stream, a, c.columns(),
            [=] { multiply_now(alpha, op_a, Operand(a), op_b, Operand(b), beta, Operand(c)); });
   }
@@ -170,18 +178,6 @@ class CpuKernels final : public Kernels<T> {
       constexpr auto herk = routine_for<T>(cblas_ssyrk, cblas_dsyrk, cblas_cherk, cblas_zherk);
       herk(CblasColMajor, CblasLower, CblasNoTrans, in.rows, in.columns, -1, in.data, in.stride, 1,
            out.data, out.stride);
-    });
-  }
-
-  void solve(Side side, Part part, Op op, Matrix<T> a, Matrix<T> b, Stream& stream) override {
-    if (b.empty()) return;
-    launch(stream, b, a.rows() / 2, [=, in = Operand(a), out = Operand(b)] {
-      constexpr auto trsm = routine_for<T>(cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm);
-      const T one = 1;
-      trsm(CblasColMajor, side == Side::left ? CblasLeft : CblasRight,
-           part == Part::upper ? CblasUpper : CblasLower, blas(op),
-           part == Part::unit_lower ? CblasUnit : CblasNonUnit, out.rows, out.columns, factor(one),
-           in.data, in.stride, out.data, out.stride);
     });
   }
 
@@ -223,6 +219,8 @@ class CpuKernels final : public Kernels<T> {
     });
   }
 
+  Index small_triangle() const override { return 2 * leaf_columns; }
+
   void factor_cholesky(Matrix<T> leaf, Stream& stream) override {
     launch(stream, leaf, leaf.columns(), [leaf, a = Operand(leaf)] {
       const int failed = lapack::potrf<T>(LAPACK_COL_MAJOR, 'L', a.rows, a.data, a.stride);
@@ -243,6 +241,18 @@ class CpuKernels final : public Kernels<T> {
       for (Index j = 0; j < v.columns; ++j) {
         for (Index i = j + 1; i < v.columns; ++i) view(s)(i, j) = view(small)(i, j);
       }
+    });
+  }
+
+ private:
+  void solve_small(Side side, Part part, Op op, Matrix<T> a, Matrix<T> b, Stream& stream) override {
+    launch(stream, b, a.rows() / 2, [=, in = Operand(a), out = Operand(b)] {
+      constexpr auto trsm = routine_for<T>(cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm);
+      const T one = 1;
+      trsm(CblasColMajor, side == Side::left ? CblasLeft : CblasRight,
+           part == Part::upper ? CblasUpper : CblasLower, blas(op),
+           part == Part::unit_lower ? CblasUnit : CblasNonUnit, out.rows, out.columns, factor(one),
+           in.data, in.stride, out.data, out.stride);
     });
   }
 };

@@ -6,8 +6,8 @@ namespace {
 
 using cuda::native;
 
-constexpr Index few_rows = 2048;    // for more, cuBLAS solves from the right faster
-constexpr Index small_gram = 2048;  // larger ones are split, since gemm is much faster than herk
+// herk is much slower than gemm, so a triangle is covered with squares down to this size.
+constexpr Index smallest_square = 256;
 
 cublasOperation_t blas(Op op) { return op == Op::plain ? CUBLAS_OP_N : CUBLAS_OP_C; }
 
@@ -33,38 +33,10 @@ class CudaKernels final : public Kernels<T> {
   }
 
   void subtract_gram(Matrix<T> c, Matrix<T> a, Stream& stream) override {
-    if (c.empty()) return;
-    if (c.rows() > small_gram) {
-      const Index half = round_up(c.rows() / 2, small_gram);
-      multiply(-1, Op::plain, a.below(half), Op::adjoint, a.top(half), 1, c.left(half).below(half),
-               stream);
-      subtract_gram(c.left(half).top(half), a.top(half), stream);
-      return subtract_gram(c.right_of(half).below(half), a.below(half), stream);
+    subtract_squares(c, a, {.size = smallest_square, .step = smallest_square}, stream);
+    for (Index size = smallest_square; size < c.rows(); size *= 2) {
+      subtract_squares(c, a, {.size = size, .step = 2 * size, .drop = size}, stream);
     }
-    constexpr auto herk = routine_for<T>(cublasSsyrk, cublasDsyrk, cublasCherk, cublasZherk);
-    const Real<T> alpha = -1;
-    const Real<T> beta = 1;
-    cuda::check(herk(cuda::cublas(device_, stream), CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N,
-                     checked_int(a.rows()), checked_int(a.columns()), &alpha, native(a.data()),
-                     checked_int(a.stride()), &beta, native(c.data()), checked_int(c.stride())),
-                "updating a triangle");
-  }
-
-  void solve(Side side, Part part, Op op, Matrix<T> a, Matrix<T> b, Stream& stream) override {
-    if (b.empty()) return;
-    const bool forward = part != Part::upper && (side == Side::left) == (op == Op::plain);
-    if (forward && (side == Side::left || b.rows() <= few_rows))
-      return substitute(side, part, a, b, stream);
-    constexpr auto trsm = routine_for<T>(cublasStrsm, cublasDtrsm, cublasCtrsm, cublasZtrsm);
-    alignas(16) const T one = 1;
-    cuda::check(
-        trsm(cuda::cublas(device_, stream),
-             side == Side::left ? CUBLAS_SIDE_LEFT : CUBLAS_SIDE_RIGHT,
-             part == Part::upper ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER, blas(op),
-             part == Part::unit_lower ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT,
-             checked_int(b.rows()), checked_int(b.columns()), native(&one), native(a.data()),
-             checked_int(a.stride()), native(b.data()), checked_int(b.stride())),
-        "solving with a triangle");
   }
 
   void zero(Matrix<T> a, Stream& stream) override {
@@ -92,27 +64,51 @@ class CudaKernels final : public Kernels<T> {
   void factor_lu(Matrix<T> leaf, Matrix<T> pivots, Stream& stream) override {
     leaves_.lu(leaf, pivots, stream);
   }
-  void factor_cholesky(Matrix<T> leaf, Stream& stream) override { leaves_.cholesky(leaf, stream); }
+  Index small_triangle() const override { return largest_triangle<T>; }
+
+  void factor_cholesky(Matrix<T> leaf, Stream& stream) override {
+    TriangleKernels<T>::cholesky(leaf, stream);
+  }
   void factor_qr(Matrix<T> leaf, Matrix<T> r, Matrix<T> s, Stream& stream) override {
     leaves_.qr(leaf, r, s, stream);
   }
 
  private:
-  // Nearly all of this is gemm, and it takes few launches: while a trailing update fills the GPU,
-  // each must wait its turn.
-  void substitute(Side side, Part part, Matrix<T> l, Matrix<T> b, Stream& stream) {
-    if (l.rows() <= small_triangle) return solve_small_triangle(side, part, l, b, stream);
-    const Index half = round_up(l.rows() / 2, small_triangle);
-    const Matrix<T> l21 = l.left(half).below(half);
-    const Matrix<T> b1 = side == Side::left ? b.top(half) : b.left(half);
-    const Matrix<T> b2 = side == Side::left ? b.below(half) : b.right_of(half);
-    substitute(side, part, l.left(half).top(half), b1, stream);
-    if (side == Side::left) {
-      multiply(-1, Op::plain, l21, Op::plain, b1, 1, b2, stream);
-    } else {
-      multiply(-1, Op::plain, b1, Op::adjoint, l21, 1, b2, stream);
+  // Squares that lie `drop` below the diagonal, one every `step` columns. The last may be cut
+  // short.
+  struct Squares {
+    Index size = 0;
+    Index step = 0;
+    Index drop = 0;
+  };
+
+  // C -= A A^H in those squares. They share a launch, since a small one leaves the GPU idle.
+  void subtract_squares(Matrix<T> c, Matrix<T> a, Squares squares, Stream& stream) {
+    const auto [size, step, drop] = squares;
+    const Index batch = c.rows() >= 2 * step ? c.rows() / step : 0;
+    if (batch > 0) {
+      constexpr auto gemms = routine_for<T>(cublasSgemmStridedBatched, cublasDgemmStridedBatched,
+                                            cublasCgemmStridedBatched, cublasZgemmStridedBatched);
+      alignas(16) const T factors[] = {-1, 1};
+      const int order = checked_int(size);
+      const int stride = checked_int(a.stride());
+      cuda::check(
+          gemms(cuda::cublas(device_, stream), CUBLAS_OP_N, CUBLAS_OP_C, order, order,
+                checked_int(a.columns()), native(&factors[0]), native(a.data() + drop), stride,
+                step, native(a.data()), stride, step, native(&factors[1]), native(c.data() + drop),
+                checked_int(c.stride()), step * (c.stride() + 1), checked_int(batch)),
+          "updating a triangle");
     }
-    substitute(side, part, l.right_of(half).below(half), b2, stream);
+    for (Index left = batch * step; left + drop < c.rows(); left += step) {
+      const Range rows{left + drop, std::min(left + drop + size, c.rows())};
+      const Range columns{left, std::min(left + size, c.rows())};
+      multiply(-1, Op::plain, a.rows(rows), Op::adjoint, a.rows(columns), 1, c.block(rows, columns),
+               stream);
+    }
+  }
+
+  void solve_small(Side side, Part part, Op op, Matrix<T> a, Matrix<T> b, Stream& stream) override {
+    TriangleKernels<T>::solve(side, part, op, a, b, stream);
   }
 
   Device& device_;

@@ -14,11 +14,15 @@ struct RowKernels {
                       Stream& stream);
 };
 
-inline constexpr int small_triangle = 128;
+// The order of the largest triangle that one launch solves with. Shared memory sets it.
+template <class Number>
+inline constexpr int largest_triangle = sizeof(Number) > sizeof(double) ? 64 : 128;
 
-// B = L^-1 B on the left, or B L^-H on the right, in one launch.
 template <Scalar T>
-void solve_small_triangle(Side side, Part part, Matrix<T> l, Matrix<T> b, Stream& stream);
+struct TriangleKernels {
+  static void solve(Side side, Part part, Op op, Matrix<T> a, Matrix<T> b, Stream& stream);
+  static void cholesky(Matrix<T> leaf, Stream& stream);
+};
 
 template <Scalar T>
 struct LeafKernels {
@@ -28,7 +32,6 @@ struct LeafKernels {
 
   Index width(Index rows) const;
   void lu(Matrix<T> leaf, Matrix<T> pivots, Stream& stream);
-  void cholesky(Matrix<T> leaf, Stream& stream) const;
   void qr(Matrix<T> leaf, Matrix<T> r, Matrix<T> s, Stream& stream);
 };
 

@@ -247,27 +247,6 @@ __global__ void __launch_bounds__(block_size) factor_qr(Leaf<N> leaf, View<N> r,
   leaf.template store<on_chip>(a);
 }
 
-// One thread holds each entry.
-template <class N>
-__global__ void __launch_bounds__(block_size) factor_cholesky(View<N> a) {
-  __shared__ N columns[2][widest];
-  const int i = threadIdx.x % widest;
-  const int c = threadIdx.x / widest;
-  const bool inside = c <= i && i < a.rows;
-  N entry = inside ? a(i, c) : N(0);
-  for (int j = 0; j < a.rows; ++j) {
-    N* const column = columns[j % 2];
-    if (c == j) {
-      const auto square = __shfl_sync(whole_warp, real_part(entry), j);
-      const auto root = square > 0 ? sqrt(square) : 0;
-      column[i] = entry = i == j ? N(root) : entry / root;
-    }
-    __syncthreads();
-    if (c > j && inside) entry -= column[i] * conjugate(column[c]);
-  }
-  if (inside) a(i, c) = entry;
-}
-
 template <class N>
 Index rows_on_chip(const DeviceInfo& info, Index width) {
   return (info.shared_memory - static_shared_memory) / (width * size_of<N>)-1;
@@ -333,13 +312,6 @@ void LeafKernels<T>::qr(Matrix<T> leaf, Matrix<T> r, Matrix<T> s, Stream& stream
   using N = gpu::Number<T>;
   gpu::launch(gpu::factor_qr<N, true>, gpu::factor_qr<N, false>, *this, stream, gpu::view(leaf),
               gpu::view(r), gpu::view(s));
-}
-
-template <Scalar T>
-void LeafKernels<T>::cholesky(Matrix<T> leaf, Stream& stream) const {
-  LADLE_ASSERT(leaf.rows() <= gpu::widest);
-  gpu::factor_cholesky<<<1, gpu::block_size, 0, cuda::native(stream)>>>(gpu::view(leaf));
-  cuda::check_launch("factoring a panel");
 }
 
 #define LADLE_INSTANTIATE(T) template struct LeafKernels<T>

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cublas_v2.h>
-#include <cusolverDn.h>
 
 #include "framework/device/cuda/cuda.hpp"
 #include "framework/device/device.hpp"
@@ -9,17 +8,12 @@
 
 namespace ladle::cuda {
 
-// These throw unless `status` is success. `doing` completes "the GPU failed while ...".
+// Throws unless `status` is success. `doing` completes "the GPU failed while ...".
 void check(cublasStatus_t status, const char* doing);
-void check(cusolverStatus_t status, const char* doing);
 
-// The device's handles, set to queue their next calls on `stream`. Each is made on first use, so a
-// job that needs neither pays for neither. For the job's main thread alone.
+// The device's handle, set to queue its next calls on `stream`. It is made on first use, so a job
+// that does not need it does not pay for it. For the job's main thread alone.
 cublasHandle_t cublas(Device& device, Stream& stream);
-cusolverDnHandle_t cusolver(Device& device, Stream& stream);
-
-// For size queries, which queue nothing.
-cusolverDnHandle_t cusolver(Device& device);
 
 // T as the CUDA libraries spell it.
 template <solvers::Scalar T>

@@ -91,7 +91,7 @@ __global__ void measure_rows(View<N> a, View<double> table) {
   const int row = blockIdx.x * block_size + threadIdx.x;
   if (row >= a.rows) return;
   Sizes sizes{};
-#pragma unroll 8
+#pragma unroll 16
   for (int column = 0; column < a.columns; ++column) sizes = sizes + Sizes::of(a(row, column));
   sizes.add_to(table, row);
 }

@@ -48,8 +48,9 @@ class Cholesky final : public Factorization<T> {
 
  private:
   void factor(Matrix<T> a, Stream& stream) const {
-    const Index half = this->split(a.rows(), a.columns());
-    if (half == 0) return kernels_.factor_cholesky(a, stream);
+    const Index leaf = kernels_.small_triangle();
+    if (a.rows() <= leaf) return kernels_.factor_cholesky(a, stream);
+    const Index half = round_up(a.rows() / 2, leaf);
     const Matrix<T> a11 = a.left(half).top(half);
     const Matrix<T> a21 = a.left(half).below(half);
     const Matrix<T> a22 = a.right_of(half).below(half);

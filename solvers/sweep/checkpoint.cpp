@@ -38,8 +38,7 @@ std::optional<Headway> Checkpoint::resume() {
   }
   job_.scratch.keep_notes(1 + own);
   // The report counts in slabs.
-  if (comm.is_root())
-    job_.log.count_resumed(ceil_div(headway.panels, layout_.slab_panels * deal.ranks));
+  if (comm.is_root()) job_.log.count_resumed(ceil_div(headway.panels, layout_.slab_step()));
   return headway;
 }
 

@@ -34,33 +34,66 @@ class Cost {
   double factor() const {
     const Method method = problem_.planned_method();
     const auto slabs = static_cast<double>(layout_.slabs());
-    const double flops =
-        factor_flops(method, problem_.type.complex, layout_.rows, layout_.deal.columns);
-    // Panels are factored one after the other, at about half the updates' rate.
+    const double flops = flops_up_to(layout_.deal.columns);
+    // Panels are factored one after the other, at about half the updates' rate. On a GPU that
+    // updates keep busy, their many short kernels also wait for room.
     const double panel_flops = std::min(1.0, 1.5 * width_ / n_) * flops;
-    const double panels = n_ / speeds_.panel_columns + 2 * panel_flops / speeds_.peak_flops;
+    const double panels =
+        (concurrent_ ? 2 : 1) * n_ / speeds_.panel_columns + 2 * panel_flops / speeds_.peak_flops;
     // An update's row swaps and triangular solve take as long as a few more panels' height would.
-    const double updates = compute(flops) * share_ / bytes_ * (1 + std::min(1.0, 4 * width_ / m_));
+    const double updates = compute(flops) * share_ / bytes_ * (1 + std::min(1.0, 2 * width_ / m_));
+    const double own_updates = updates * std::min(1.0, 1.5 / slabs);  // by a slab's own panels
+
     // The mean part of a panel that lies below the diagonal, and that a later slab reads.
     const double lower = 1 - n_ / m_ / 2;
     const double streamed =
         (slabs - 1) * (method == Method::cholesky ? 1.0 / 6 : 0.5 - n_ / m_ / 6);
-    const double moving = fetch(streamed * share_) + broadcast((streamed + lower) * bytes_) +
-                          steps(panels_ * (slabs + 3) / 2);
-    const double working = together(updates, panels + moving);
-    if (!layout_.in_core()) return read(share_) + keep() + working;
-    // Reading overlaps the work, but the first slabs have little of that, and the last one most.
-    const double exposed = std::min(1.0, 3 / slabs);
-    return std::max(working + exposed * read(share_), read(share_) + exposed * working);
+    const double left_looking =
+        together(updates - own_updates, fetch(streamed * share_) + broadcast(streamed * bytes_) +
+                                            steps(panels_ * (slabs - 1) / 2));
+    const double right_looking =
+        with_look_ahead(own_updates, panels + broadcast(lower * bytes_) + steps(2 * panels_));
+    if (layout_.in_core()) return keep() + behind_reading(left_looking + right_looking, panels);
+    const double first_read = read(share_) / slabs;
+    return first_read + left_looking + together(right_looking, read(share_) - first_read + keep());
+  }
+
+  // A slab's updates shrink to nothing from step to step, so its last panels are never hidden.
+  double with_look_ahead(double updates, double panels) const {
+    if (!concurrent_) return updates + panels;
+    return panels >= 2 * updates ? panels : updates + panels * panels / (4 * updates);
+  }
+
+  // In core, a slab's work starts once it has been read and the one before is done.
+  double behind_reading(double work, double panels) const {
+    const double linear = std::min(panels, work);
+    double seconds = 0;
+    for (Range slab = layout_.slab_from(0); !slab.empty(); slab = layout_.slab_from(slab.end)) {
+      const Index done = slab.begin * layout_.deal.width;
+      const double left =
+          linear * (1 - static_cast<double>(done) / n_) +
+          (work - linear) * (1 - flops_up_to(done) / flops_up_to(layout_.deal.columns));
+      seconds = std::max(seconds, read(share_) * static_cast<double>(slab.end) / panels_ + left);
+    }
+    return seconds;
+  }
+
+  double flops_up_to(Index columns) const {
+    return factor_flops(problem_.planned_method(), problem_.type.complex, layout_.rows, columns);
   }
 
   double solve() const {
     const auto leading = static_cast<double>(plan_.leading_sides(problem_));
     const double checks = !problem_.a ? 0 : problem_.tall() ? 2 : 1;
     const double block_bytes = (leading + probe_count) * bytes_ / n_;
-    const double pass = fetch(share_) + 2 * bytes_ / machine_.device_copy + steps(2 * panels_) +
-                        broadcast(2 * panels_ * block_bytes);
-    const double first = (problem_.saved ? 1 : 3) * pass +
+    const double stepping = steps(2 * panels_) + broadcast(2 * panels_ * block_bytes);
+    const auto pass = [&](double columns) {
+      // The host only reads the factors, where a copy to the device also writes them.
+      if (plan_.host_solver > 0 && columns <= few_columns) return stepping + fetch(share_) / 2;
+      return stepping + fetch(share_) + 2 * bytes_ / machine_.device_copy;
+    };
+    const double first = pass(leading + probe_count) +
+                         (problem_.saved ? 0 : 2 * pass(probe_count)) +
                          (1 + checks) * compute(flops_for(leading)) +
                          checks * (plan_.keeps_input ? 0 : read(share_));
 
@@ -93,26 +126,24 @@ class Cost {
   }
   double compute(double flops) const { return flops / speeds_.flop_rate(layout_.deal.width); }
   double together(double a, double b) const {
-    return concurrent_ ? std::max(a, b) + std::min(a, b) / 2 : a + b;
+    return concurrent_ ? std::max(a, b) + std::min(a, b) / 4 : a + b;
   }
 
   // From an input file into the ring, and from there to the device.
   double read(double bytes) const {
-    return bytes / machine_.file_read + bytes / speeds_.pinned_link;
+    return together(bytes / machine_.file_read, bytes / machine_.link);
   }
 
   double keep() const {
     if (layout_.in_core()) return concurrent_ ? 0 : share_ / machine_.first_touch;
+    const double touching = static_cast<double>(layout_.store.on_host) / machine_.first_touch;
     const double disk = layout_.store.tier() == Tier::disk ? share_ / machine_.scratch_write : 0;
-    const double copying =
-        layout_.store.tier() == Tier::host ? fetch(share_) : share_ / machine_.link;
-    return copying + static_cast<double>(layout_.store.on_host) / machine_.first_touch + disk;
+    return together(share_ / machine_.link + disk, touching);
   }
 
   // From this rank's store to its device.
   double fetch(double bytes) const {
     if (layout_.in_core()) return 0;
-    if (layout_.store.tier() == Tier::host) return bytes / speeds_.pinned_link;
     const double cached =
         static_cast<double>(layout_.store.on_host) / static_cast<double>(layout_.store.size);
     return bytes *

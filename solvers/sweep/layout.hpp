@@ -22,8 +22,26 @@ struct SweepLayout {
   bool in_core() const { return store.tier() == Tier::device; }
   Bytes column_bytes() const { return checked_multiply(stride, scalar_bytes); }
   Index most_local_columns() const { return deal.local_columns({0, deal.panels()}, 0).size(); }
-  Index slab_columns() const { return std::min(slab_panels * deal.width, most_local_columns()); }
-  Index slabs() const { return ceil_div(deal.panels(), slab_panels * deal.ranks); }
+  Index slab_columns() const { return slab_panels * deal.width; }
+  Index slab_step() const { return slab_panels * deal.ranks; }
+  Index slabs() const { return ceil_div(deal.panels(), slab_step()); }
+
+  // The slab that holds `panel`, from there on. Only the first slab is short: the work starts
+  // sooner, and fewer finished panels must pass by the later ones.
+  Range slab_from(Index panel) const {
+    const Index after = std::max<Index>(deal.panels() - panel - 1, 0);
+    return {panel, deal.panels() - round_down(after, slab_step())};
+  }
+
+  // Out of core, where the rank's share of some panels of one slab lies in the slab's memory.
+  // A panel takes the place of the one that is a slab_step() before it.
+  Range slab_columns_of(Range panels, int rank) const {
+    const Index to_come =
+        deal.owned_before(deal.panels(), rank) - deal.owned_before(panels.begin, rank);
+    const Index first = (round_up(to_come, slab_panels) - to_come) * deal.width;
+    const Index count = deal.local_columns(panels, rank).size();
+    return count == 0 ? Range{} : Range{first, first + count};
+  }
 
   // A panel's place in its owner's store.
   Range stored_bytes(Index panel) const {
@@ -44,7 +62,11 @@ struct SweepLayout {
 struct SweepMemory {
   // Once the matrix is factored, the slab's memory is free for `spare_bytes` of other work.
   SweepMemory(Workspace& memory, const SweepLayout& layout, Bytes spare_bytes)
-      : store(memory, layout.store),
+      : SweepMemory(StoreMemory(memory, layout.store), memory, layout, spare_bytes) {}
+
+  SweepMemory(const StoreMemory& placed, Workspace& memory, const SweepLayout& layout,
+              Bytes spare_bytes)
+      : store(placed),
         slab(memory.device.take(std::max(
             spare_bytes, layout.in_core() ? 0 : layout.slab_columns() * layout.column_bytes()))),
         buffers(memory.device.take(layout.buffers * layout.deal.width * layout.column_bytes())),

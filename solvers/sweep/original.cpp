@@ -3,8 +3,8 @@
 namespace ladle::solvers {
 
 template <Scalar T>
-void Original<T>::read(Index panel, Matrix<T> to) {
-  bench_.input.read_matrix({{0, to.rows()}, panels_.deal().columns_of(panel)}, to);
+Event Original<T>::read(Index panel, Matrix<T> to) {
+  return bench_.input.read_matrix({{0, to.rows()}, panels_.deal().columns_of(panel)}, to);
 }
 
 template <Scalar T>
@@ -26,7 +26,7 @@ void Original<T>::with_panel(Index panel, const std::function<void(Matrix<T>)>& 
   if (arrived_[panel] && !copy_.empty()) return queue_work(kept(panel));
   panels_.with_buffer(panels_.deal().columns_of(panel).size(), [&](Matrix<T> memory) {
     const Matrix<T> values = memory.top(panels_.layout().rows);
-    read(panel, values);
+    panels_.bulk().stream->wait(read(panel, values));
     queue_work(values);
   });
 }
@@ -75,6 +75,7 @@ void Original<T>::scale_by_diagonal() {
     if (panels_.mine(k)) {
       with_panel(k, [&](Matrix<T> values) {
         std::vector<T> diagonal(columns.size());
+        panels_.bulk().stream->synchronize();
         bench_.mover.download(HostMatrix<T>(diagonal, 1, columns.size()),
                               values.rows(columns).diagonal());
         for (Index j = 0; j < columns.size(); ++j) {

@@ -15,7 +15,7 @@ class Original final : public PanelSource<T> {
   Original(Workbench<T>& bench, Panels<T>& panels, DeviceBytes copy)
       : bench_(bench), panels_(panels), copy_(copy) {}
 
-  void read(Index panel, Matrix<T> to) override;
+  Event read(Index panel, Matrix<T> to) override;
   void arrived(Index panel, Matrix<T> values, Stream& stream) override;
 
   // The rest is collective.

@@ -6,10 +6,10 @@ namespace ladle::solvers {
 
 template <Scalar T>
 Panels<T>::Panels(const SweepLayout& layout, const SweepMemory& memory, Store& store,
-                  const Mover<T>& mover, Comm& comm, Device& device, ThreadPool& threads)
+                  const Mover<T>& mover, Comm& comm, Device& device)
     : layout_(layout),
       store_(store),
-      pinned_(memory.store, device, threads),
+      host_store_(memory.store.host),
       mover_(mover),
       comm_(comm),
       bulk_{memory.bulk_work.as<T>(), device.make_stream()},
@@ -34,10 +34,23 @@ Matrix<T> Panels<T>::resident(Range panels) const {
 }
 
 template <Scalar T>
-std::uint64_t Panels<T>::keep(Index panel, Matrix<T> memory) {
-  if (const auto place = pinned(panel)) {
-    copy(*place, memory, pinned_.stream());
-    pinned_.stream().synchronize();
+void Panels<T>::prepare(Range panels) {
+  const Range local = deal().local_columns(panels, comm_.rank());
+  store_.prepare({local.begin * layout_.column_bytes(), local.end * layout_.column_bytes()});
+}
+
+template <Scalar T>
+void Panels<T>::keep_rows(Range panels, Range rows, Matrix<T> memory) {
+  LADLE_ASSERT(layout_.store.tier() == Tier::host);
+  const HostMatrix<T> all(host_store_.template as<T>(), height(), layout_.most_local_columns(),
+                          layout_.stride);
+  mover_.download(all.block(rows, deal().local_columns(panels, comm_.rank())), memory.rows(rows));
+}
+
+template <Scalar T>
+std::uint64_t Panels<T>::keep(Index panel, Matrix<T> memory, Index first_row) {
+  if (first_row > 0) {
+    keep_rows({panel, panel + 1}, {first_row, height()}, memory);
     return 0;
   }
   const DeviceSpan<const T> whole(memory.data(), memory.columns() * layout_.stride);
@@ -72,10 +85,6 @@ void Panels<T>::fetch(Index panel, const std::vector<Range>& rows,
 
 template <Scalar T>
 void Panels<T>::read_rows(Index panel, Range rows, Matrix<T> to) {
-  if (const auto place = pinned(panel)) {
-    copy(to, place->rows(rows), pinned_.stream());
-    return pinned_.stream().synchronize();
-  }
   const Bytes start = layout_.stored_bytes(panel).begin + rows.begin * size_of<T>;
   mover_.upload(to, Layout::column_major, [&](const Box& box, HostMatrix<T> tile) {
     for (Index j = 0; j < tile.columns(); ++j) {
@@ -83,14 +92,6 @@ void Panels<T>::read_rows(Index panel, Range rows, Matrix<T> to) {
       store_.read(start + element * size_of<T>, tile.column(j).bytes());
     }
   });
-}
-
-template <Scalar T>
-std::optional<HostMatrix<T>> Panels<T>::pinned(Index panel) {
-  const std::optional<HostBytes> all = pinned_.bytes();
-  if (!all) return std::nullopt;
-  return HostMatrix<T>(all->subspan(layout_.stored_bytes(panel)).as<T>(), height(),
-                       deal().columns_of(panel).size(), layout_.stride);
 }
 
 template <Scalar T>

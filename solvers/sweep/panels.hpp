@@ -5,7 +5,6 @@
 
 #include "solvers/methods/factorization.hpp"
 #include "solvers/sweep/layout.hpp"
-#include "solvers/sweep/pinned_store.hpp"
 
 namespace ladle::solvers {
 
@@ -27,7 +26,7 @@ template <Scalar T>
 class Panels {
  public:
   Panels(const SweepLayout& layout, const SweepMemory& memory, Store& store, const Mover<T>& mover,
-         Comm& comm, Device& device, ThreadPool& threads);
+         Comm& comm, Device& device);
 
   const SweepLayout& layout() const { return layout_; }
   const Deal& deal() const { return layout_.deal; }
@@ -57,8 +56,13 @@ class Panels {
   // In core, the place of this rank's share of `panels`.
   Matrix<T> resident(Range panels) const;
 
-  // Stores one of this rank's panels. Returns what Store::write does.
-  std::uint64_t keep(Index panel, Matrix<T> memory);
+  // Any thread may call the next three. This one is a hint, that `panels` will be kept soon.
+  void prepare(Range panels);
+  // Stores some rows of this rank's share of `panels`. Not for a store on disk, which checks
+  // whole panels.
+  void keep_rows(Range panels, Range rows, Matrix<T> memory);
+  // Stores one of this rank's panels, from `first_row` down. Returns what Store::write does.
+  std::uint64_t keep(Index panel, Matrix<T> memory, Index first_row = 0);
 
   // Runs `queue_work` on a free buffer, which stays taken until the lanes have done that work.
   void with_buffer(Index columns, const std::function<void(Matrix<T>)>& queue_work);
@@ -85,12 +89,11 @@ class Panels {
   void fetch(Index panel, const std::vector<Range>& rows,
              const std::function<void(Matrix<T>)>& use);
   void read_rows(Index panel, Range rows, Matrix<T> to);
-  std::optional<HostMatrix<T>> pinned(Index panel);
   std::vector<Range> rows_read(Index panel, const Pass& pass) const;
 
   const SweepLayout& layout_;
   Store& store_;
-  PinnedStore pinned_;
+  HostBytes host_store_;
   const Mover<T>& mover_;
   Comm& comm_;
   Method method_ = Method::qr;

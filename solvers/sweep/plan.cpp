@@ -3,6 +3,7 @@
 #include "solvers/checks/condition.hpp"
 #include "solvers/methods/panel.hpp"
 #include "solvers/speeds.hpp"
+#include "solvers/sweep/host_factors.hpp"
 
 namespace ladle::solvers {
 namespace {
@@ -10,7 +11,6 @@ namespace {
 constexpr Index few_sides = 32;
 constexpr Index widest_block = 8192;    // wider ones are no faster
 constexpr Index narrowest_in_core = 8;  // narrower panels are slower than spilling
-constexpr Index overlapped_slabs = 8;
 
 // Sizes the plans of one tier: each starts as small as it gets, and grows while it fits.
 class Planner {
@@ -102,9 +102,7 @@ class Planner {
                {std::max(layout.most_local_columns(), sides), affordable, most_reflected_columns}));
     }
     if (tier_ == Tier::device) {
-      layout.slab_panels = overlaps_reading()
-                               ? std::max<Index>(4, ceil_div(own_panels, overlapped_slabs))
-                               : own_panels;
+      layout.slab_panels = own_panels;
     } else if (!problem_.saved) {
       grow(plan, layout.slab_panels, own_panels);
     }
@@ -117,6 +115,12 @@ class Planner {
     if (tier_ == Tier::device && overlaps_reading() && !problem_.saved) {
       plan.keeps_input = true;
       plan.keeps_input = fits(plan);
+      choose_slabs_in_core(plan);
+    }
+    // Several ranks would solve in turn, whereas their links all work at once.
+    if (tier_ == Tier::host && ranks == 1) {
+      plan.host_solver = host_solver_bytes(layout);
+      if (!fits(plan)) plan.host_solver = 0;
     }
     if (tier_ == Tier::disk) {
       const Bytes room =
@@ -124,6 +128,20 @@ class Planner {
       layout.store = StoreShape::within(layout.store.size, 0, room);
     }
     return plan;
+  }
+
+  // More slabs hide more of the reading, but leave look-ahead less to hide the panels behind.
+  void choose_slabs_in_core(SweepPlan& plan) const {
+    const Index own_panels = plan.layout.slab_panels;
+    double best_seconds = predict_seconds(problem_, plan, resources_);
+    for (const Index slabs : {2, 3, 4, 6, 8}) {
+      SweepPlan tried = plan;
+      tried.layout.slab_panels = ceil_div(own_panels, slabs);
+      const double seconds = predict_seconds(problem_, tried, resources_);
+      if (seconds >= best_seconds) continue;
+      plan = tried;
+      best_seconds = seconds;
+    }
   }
 
   // Reading takes the cores that a CPU would compute with.
@@ -138,7 +156,8 @@ std::string describe(const Problem& problem, const SweepLayout& layout) {
   const std::string panels = fmt::format("panels of {} columns", layout.deal.width);
   if (problem.saved) return panels + ", from saved factors";
   return fmt::format("{}, {} slab{} of {} columns on each rank", panels, layout.slabs(),
-                     layout.slabs() == 1 ? "" : "s", layout.slab_columns());
+                     layout.slabs() == 1 ? "" : "s",
+                     std::min(layout.slab_columns(), layout.most_local_columns()));
 }
 
 }  // namespace

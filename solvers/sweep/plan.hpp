@@ -12,6 +12,7 @@ struct SweepPlan {
   Index block_columns = 0;    // of right-hand sides that are solved for at once
   Index inverse_columns = 0;  // likewise, of the identity
   bool keeps_input = false;   // a second copy on the device saves reading A again for the check
+  Bytes host_solver = 0;      // for HostFactors, if the job uses them
 
   // How many right-hand sides share the probes' block, which travels to the panels' owners.
   // More than a few are dealt to the ranks instead, and the panels travel to them.
@@ -24,13 +25,15 @@ struct SweepJobMemory {
         sweep(memory, plan.layout,
               std::max(2 * plan.block_columns, plan.inverse_columns) * plan.layout.column_bytes()),
         kept_input(memory.device.take(plan.keeps_input ? plan.layout.store.size : 0)),
-        host_blocks(memory.host.take(3 * plan.block_columns * plan.layout.rows *
-                                     plan.layout.scalar_bytes)) {}
+        host_blocks(
+            memory.host.take(3 * plan.block_columns * plan.layout.rows * plan.layout.scalar_bytes)),
+        host_solver(memory.host.take(plan.host_solver)) {}
 
   WorkbenchMemory bench;
   SweepMemory sweep;
   DeviceBytes kept_input;
   HostBytes host_blocks;  // the right-hand sides, their solutions and their residuals
+  HostBytes host_solver;
 };
 
 // One strategy for each tier that is of use. They refer to `problem`.

@@ -24,8 +24,7 @@ class SweepJob {
         bench_(problem, memory_.bench, job),
         store_(memory_.sweep.store, job.device, bench_.staging, job.scratch),
         checkpoint_(plan.layout, store_, job),
-        panels_(plan.layout, memory_.sweep, store_, bench_.mover, job.comm, job.device,
-                job.threads),
+        panels_(plan.layout, memory_.sweep, store_, bench_.mover, job.comm, job.device),
         original_(bench_, panels_, memory_.kept_input) {}
 
   void factor_and_solve() {

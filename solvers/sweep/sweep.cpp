@@ -8,6 +8,7 @@ Sweep<T>::Sweep(const Factorization<T>& method, Kernels<T>& kernels, Panels<T>& 
     : method_(method),
       kernels_(kernels),
       panels_(panels),
+      layout_(panels.layout()),
       deal_(panels.deal()),
       rank_(panels.comm().rank()),
       slab_memory_(slab),
@@ -20,57 +21,95 @@ Sweep<T>::Sweep(const Factorization<T>& method, Kernels<T>& kernels, Panels<T>& 
 template <Scalar T>
 std::optional<Breakdown> Sweep<T>::run(Index first) {
   const auto flops = [&](Index panels) {
-    return factor_flops(method_.method(), is_complex<T>, panels_.layout().rows,
+    return factor_flops(method_.method(), is_complex<T>, layout_.rows,
                         std::min(panels * deal_.width, deal_.columns));
   };
   log_.begin_stage("factor", flops(deal_.panels()) - flops(first), "flop");
+  panels_.synchronize();
+  read(layout_.slab_from(first));
   std::optional<Breakdown> breakdown;
-  for (Range slab = slab_from(first); !slab.empty() && !breakdown; slab = slab_from(slab.end)) {
-    load(slab);
+  for (Range slab = layout_.slab_from(first); !slab.empty() && !breakdown;
+       slab = layout_.slab_from(slab.end)) {
+    receive(slab);
     const auto phase = log_.phase("factor");
     apply_earlier_panels(slab);
     breakdown = factor_slab(slab, flops(slab.end) - flops(slab.begin));
   }
-  if (next_slab_.valid()) next_slab_.get();
+  reading_.finish();
+  arrival_.synchronize();
+  storing_.finish();
   panels_.synchronize();
   return breakdown;
+}
+
+template <Scalar T>
+void Sweep<T>::receive(Range slab) {
+  reading_.finish();
+  arrival_.synchronize();
+  storing_.finish();
+  storing_.submit([this, slab] { panels_.prepare(slab); });
+  // In core all of the next slab has its place already, and otherwise what a short one leaves free.
+  const Index room = layout_.slab_step() - (layout_.in_core() ? 0 : slab.size());
+  reading_.submit([this, next = Range{slab.end, slab.end + room}] { read(next); });
+  Stream& stream = *panels_.bulk().stream;
+  for (Index k = deal_.next_owned(slab.begin, rank_); k < slab.end; k += deal_.ranks) {
+    const Panel<T> panel = panels_.panel_in(place_of(k), k);
+    kernels_.zero(panel.footer, stream);
+    source_.arrived(k, panel.body, stream);
+  }
 }
 
 // Left-looking: the finished panels stream past the slab.
 template <Scalar T>
 void Sweep<T>::apply_earlier_panels(Range slab) {
+  kept_rows_ = 0;
   const bool symmetric = method_.method() == Method::cholesky;
   panels_.for_each(
       {.panels = {0, slab.begin}, .first_row = symmetric ? slab.begin * deal_.width : 0},
-      [&](Index, const Panel<T>* panel) { apply(*panel, slab, slab, panels_.bulk()); });
+      [&](Index k, const Panel<T>* panel) {
+        apply(*panel, slab, panels_.bulk());
+        if (layout_.store.tier() == Tier::host) keep_finished_rows(slab, k);
+      });
+}
+
+// Rows down to a panel's diagonal never change once it is applied. The link has time for them
+// now, and not later, when one slab must leave and the next arrive.
+template <Scalar T>
+void Sweep<T>::keep_finished_rows(Range slab, Index applied) {
+  constexpr Index most_bands = 32;  // thin ones are slow to copy
+  const Range rows{kept_rows_, deal_.columns_of(applied).end};
+  if (rows.size() < layout_.rows / most_bands) return;
+  kept_rows_ = rows.end;
+  storing_.submit([this, slab, rows, done = panels_.bulk().stream->record()] {
+    done.synchronize();
+    if (!abandoned_) panels_.keep_rows(slab, rows, columns(slab));
+  });
 }
 
 // Right-looking, with look-ahead: panel k + 1 is factored while panel k updates the rest.
 template <Scalar T>
 std::optional<Breakdown> Sweep<T>::factor_slab(Range slab, double flops) {
   wait_for_bulk();
-  start_factoring(slab, slab.begin);
+  start_factoring(slab.begin);
   for (Index k = slab.begin; k < slab.end; ++k) {
-    if (const auto breakdown = finish_factoring(slab, k)) return breakdown;
+    if (const auto breakdown = finish_factoring(k)) return breakdown;
     if (k + 1 < slab.end) {
-      panels_.share(k, {}, columns(slab, {k, k + 1}), [&](Index, const Panel<T>* panel) {
+      panels_.share(k, {}, place_of(k), [&](Index, const Panel<T>* panel) {
         wait_for_bulk();
-        apply(*panel, slab, {k + 1, k + 2}, panels_.ahead());
-        start_factoring(slab, k + 1);
-        apply(*panel, slab, {k + 2, slab.end}, panels_.bulk());
+        apply(*panel, {k + 1, k + 2}, panels_.ahead());
+        start_factoring(k + 1);
+        apply(*panel, {k + 2, slab.end}, panels_.bulk());
       });
     }
-    // The ranks store a panel each at the same time, so that none waits for another's disk.
-    const Index unkept = (k - slab.begin) % deal_.ranks + 1;
-    if (unkept == deal_.ranks || k + 1 == slab.end) keep_own(slab, {k + 1 - unkept, k + 1});
+    if (panels_.mine(k)) retire(k);
     log_.advance(flops / static_cast<double>(slab.size()));
   }
   return std::nullopt;
 }
 
 template <Scalar T>
-void Sweep<T>::apply(const Panel<T>& panel, Range slab, Range range, Lane<T>& lane) {
-  const Matrix<T> target = columns(slab, range).top(panels_.layout().rows);
+void Sweep<T>::apply(const Panel<T>& panel, Range range, Lane<T>& lane) {
+  const Matrix<T> target = columns(range).top(layout_.rows);
   if (!target.empty()) method_.apply_panel(panel, target, deal_.runs(range, rank_), lane);
 }
 
@@ -80,70 +119,58 @@ void Sweep<T>::wait_for_bulk() {
 }
 
 template <Scalar T>
-void Sweep<T>::start_factoring(Range slab, Index panel) {
+void Sweep<T>::start_factoring(Index panel) {
   if (!panels_.mine(panel)) return;
-  method_.factor_panel(panels_.panel_in(columns(slab, {panel, panel + 1}), panel), panels_.ahead());
+  method_.factor_panel(panels_.panel_in(place_of(panel), panel), panels_.ahead());
 }
 
 template <Scalar T>
-std::optional<Breakdown> Sweep<T>::finish_factoring(Range slab, Index panel) {
+std::optional<Breakdown> Sweep<T>::finish_factoring(Index panel) {
   Pivots pivots;
   if (panels_.mine(panel)) {
     panels_.ahead().stream->synchronize();
-    pivots = method_.inspect(panels_.panel_in(columns(slab, {panel, panel + 1}), panel),
-                             panels_.mover());
+    pivots = method_.inspect(panels_.panel_in(place_of(panel), panel), panels_.mover());
     last_determinant_ = pivots.determinant;
   }
   return panels_.comm().broadcast_value(pivots.breakdown, deal_.owner(panel));
 }
 
+// Stores a finished panel. Out of core, a panel of the next slab then takes its place.
 template <Scalar T>
-void Sweep<T>::keep_own(Range slab, Range range) {
-  const Index panel = deal_.next_owned(range.begin, rank_);
-  if (panel >= range.end) return;
-  on_kept_(panels_.keep(panel, columns(slab, {panel, panel + 1})), last_determinant_);
+void Sweep<T>::retire(Index panel) {
+  const Background::Ticket stored =
+      storing_.submit([this, panel, first_row = kept_rows_, determinant = last_determinant_] {
+        if (!abandoned_) on_kept_(panels_.keep(panel, place_of(panel), first_row), determinant);
+      });
+  if (layout_.in_core()) return;
+  reading_.submit([this, stored, heir = panel + layout_.slab_step(),
+                   bulk = panels_.bulk().stream->record(),
+                   ahead = panels_.ahead().stream->record()] {
+    stored.wait();
+    bulk.synchronize();
+    ahead.synchronize();
+    read({heir, heir + 1});
+  });
 }
 
-// In core, each slab has its own place, so the next one is read while this one is factored.
+// Reads this rank's share of the panels in `range` that exist.
 template <Scalar T>
-void Sweep<T>::load(Range slab) {
-  if (next_slab_.valid()) {
-    next_slab_.get();
-  } else {
-    panels_.synchronize();
-    read(slab);
-  }
-  if (const Range next = slab_from(slab.end); panels_.layout().in_core() && !next.empty()) {
-    next_slab_ = std::async(std::launch::async, [this, next] { read(next); });
-  }
-  Stream& stream = *panels_.bulk().stream;
-  for (Index k = deal_.next_owned(slab.begin, rank_); k < slab.end; k += deal_.ranks) {
-    const Panel<T> panel = panels_.panel_in(columns(slab, {k, k + 1}), k);
-    kernels_.zero(panel.footer, stream);
-    source_.arrived(k, panel.body, stream);
-  }
-}
-
-template <Scalar T>
-void Sweep<T>::read(Range slab) {
+void Sweep<T>::read(Range range) {
+  const Index first = deal_.next_owned(range.begin, rank_);
+  const Index end = std::min(range.end, deal_.panels());
+  if (first >= end) return;
   const auto phase = log_.phase("read");
-  for (Index k = deal_.next_owned(slab.begin, rank_); k < slab.end; k += deal_.ranks) {
-    source_.read(k, columns(slab, {k, k + 1}).top(panels_.layout().rows));
+  for (Index k = first; k < end && !abandoned_; k += deal_.ranks) {
+    arrival_ = source_.read(k, place_of(k).top(layout_.rows));
   }
 }
 
+// This rank's share of the panels in `range`, which lies in one slab.
 template <Scalar T>
-Range Sweep<T>::slab_from(Index first) const {
-  return {first, std::min(first + panels_.layout().slab_panels * deal_.ranks, deal_.panels())};
-}
-
-// This rank's share of the panels in `range`, which lies in `slab`.
-template <Scalar T>
-Matrix<T> Sweep<T>::columns(Range slab, Range range) const {
-  if (panels_.layout().in_core()) return panels_.resident(range);
-  const Range all = deal_.local_columns(slab, rank_);
-  return panels_.columns_in(slab_memory_, all.size())
-      .columns(shifted(deal_.local_columns(range, rank_), -all.begin));
+Matrix<T> Sweep<T>::columns(Range range) const {
+  if (layout_.in_core()) return panels_.resident(range);
+  return panels_.columns_in(slab_memory_, layout_.slab_columns())
+      .columns(layout_.slab_columns_of(range, rank_));
 }
 
 double factor_flops(Method method, bool complex, Index rows, Index columns) {

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <future>
+#include <atomic>
 
+#include "framework/core/background.hpp"
 #include "framework/core/job_log.hpp"
 #include "solvers/sweep/panels.hpp"
 
@@ -13,8 +14,9 @@ class PanelSource {
  public:
   virtual ~PanelSource() = default;
 
-  // Blocks until the panel is on the device. It may be called on another thread.
-  virtual void read(Index panel, Matrix<T> to) = 0;
+  // The event tells when the panel, and all that were read before it, are on the device.
+  // It may be called on another thread.
+  virtual Event read(Index panel, Matrix<T> to) = 0;
   // Lets the source queue work of its own on a panel that it has read, before that is changed.
   virtual void arrived(Index panel, Matrix<T> values, Stream& stream) = 0;
 };
@@ -24,33 +26,39 @@ template <Scalar T>
 class Sweep {
  public:
   // Called for each of this rank's panels once it is stored, with what Store::write returned.
+  // The calls come in order, from another thread.
   using OnKept = std::function<void(std::uint64_t checksum, const Determinant&)>;
 
   Sweep(const Factorization<T>& method, Kernels<T>& kernels, Panels<T>& panels, DeviceBytes slab,
         PanelSource<T>& source, JobLog& log, OnKept on_kept);
+  Sweep(const Sweep&) = delete;
+  Sweep& operator=(const Sweep&) = delete;
+  ~Sweep() { abandoned_ = true; }
 
   // Collective. Factors the panels from `first` on; those before are in the store.
   // All ranks return the same breakdown, if there is one.
   std::optional<Breakdown> run(Index first);
 
  private:
-  Range slab_from(Index first) const;
-  Matrix<T> columns(Range slab, Range range) const;
-
-  void load(Range slab);
-  void read(Range slab);
+  void receive(Range slab);
   void apply_earlier_panels(Range slab);
   std::optional<Breakdown> factor_slab(Range slab, double flops);
 
-  void apply(const Panel<T>& panel, Range slab, Range range, Lane<T>& lane);
+  void apply(const Panel<T>& panel, Range range, Lane<T>& lane);
   void wait_for_bulk();
-  void start_factoring(Range slab, Index panel);
-  std::optional<Breakdown> finish_factoring(Range slab, Index panel);
-  void keep_own(Range slab, Range range);
+  void start_factoring(Index panel);
+  std::optional<Breakdown> finish_factoring(Index panel);
+  void retire(Index panel);
+  void read(Range range);
+  void keep_finished_rows(Range slab, Index applied);
+
+  Matrix<T> columns(Range range) const;
+  Matrix<T> place_of(Index panel) const { return columns({panel, panel + 1}); }
 
   const Factorization<T>& method_;
   Kernels<T>& kernels_;
   Panels<T>& panels_;
+  const SweepLayout& layout_;
   const Deal& deal_;
   int rank_;
   DeviceBytes slab_memory_;
@@ -58,7 +66,11 @@ class Sweep {
   JobLog& log_;
   OnKept on_kept_;
   Determinant last_determinant_;  // of this rank's latest panel
-  std::future<void> next_slab_;
+  Index kept_rows_ = 0;           // of this slab, that are stored already
+  Event arrival_;                 // of the latest panel that was read
+  std::atomic<bool> abandoned_ = false;
+  Background storing_;
+  Background reading_;
 };
 
 // The real flops that factoring takes for the first `columns` of a matrix with `rows` rows.

@@ -65,7 +65,7 @@ class TallJob {
       const Range rows = shifted(chunk_of(own.size(), plan_.chunk_rows, index), own.begin);
       const Matrix<T> chunk = stack_.chunk(rows.size(), sides.size());
       stack_.stream().synchronize();
-      bench_.input.read_matrix({rows, {0, n_}}, chunk.left(n_));
+      bench_.input.read_matrix({rows, {0, n_}}, chunk.left(n_)).synchronize();
       bench_.mover.upload(
           chunk.right_of(n_), Layout::row_major, [&](const Box& box, HostMatrix<T> tile) {
             bench_.input.read_sides(

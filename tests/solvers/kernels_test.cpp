@@ -64,6 +64,28 @@ class SolverKernels : public testing::Test {
     return got;
   }
 
+  // What lies outside `part` is NaN, so it must not be read.
+  static void check_solve(Index n, Part part, Op op) {
+    Dense triangle = 2.0 * identity(n) - 0.02 * random(n, n);
+    Dense stored = triangle;
+    for (Index i = 0; i < n; ++i) {
+      for (Index j = 0; j < n; ++j) {
+        if (part == Part::upper ? j >= i : j < i || (j == i && part == Part::lower)) continue;
+        triangle(i, j) = i == j ? 1 : 0;
+        stored(i, j) = NAN;
+      }
+    }
+    if (op == Op::adjoint) triangle = adjoint(triangle);
+    const Dense b = random(n, 35);
+    const auto x =
+        run_on<T>(device(), {stored, b, adjoint(b)}, [&](auto& kernels, auto& m, auto& stream) {
+          kernels.solve(Side::left, part, op, m[0], m[1], stream);
+          kernels.solve(Side::right, part, op, m[0], m[2], stream);
+        });
+    EXPECT_LT(distance(triangle * x[1], b), 100 * epsilon<T>) << n;
+    EXPECT_LT(distance(x[2] * triangle, adjoint(b)), 100 * epsilon<T>) << n;
+  }
+
   static void check_lu(Index rows) {
     const Index width = std::min(rows, leaf_width(rows));
     Dense a = random(rows, width);
@@ -92,47 +114,44 @@ class SolverKernels : public testing::Test {
 using Scalars = testing::Types<float, double, std::complex<float>, std::complex<double>>;
 TYPED_TEST_SUITE(SolverKernels, Scalars);
 
-TYPED_TEST(SolverKernels, Products) {
-  const Dense a = this->random(37, 20, 1);
-  const Dense b = this->random(37, 9, 2);
-  const Dense c = this->random(20, 9, 3);
-  const auto got =
-      this->compare({a, b, c, this->random(37, 37)}, [](auto& kernels, auto& m, auto& stream) {
-        kernels.subtract_product(m[2], Op::adjoint, m[0], m[1], stream);
-        kernels.subtract_gram(m[3], m[0], stream);
-      });
-  EXPECT_LT(distance(got[2], c - adjoint(a) * b), 100 * epsilon<TypeParam>);
-}
-
-TEST(GramKernels, LargeTrianglesAreSplit) {
-  const Dense a = random_matrix(2100, 1, false);
-  const Dense c = run_on<float>(
-      device(), {Dense(2100, 2100), a},
-      [](auto& kernels, auto& m, auto& stream) { kernels.subtract_gram(m[0], m[1], stream); })[0];
-  for (const Index j : {0, 2047, 2048, 2098}) {
-    EXPECT_LT(std::abs(c(2099, j) + a(2099, 0) * a(j, 0)), 1e-6);
-    EXPECT_EQ(c(j, 2099), 0.0);
+TYPED_TEST(SolverKernels, ProductsOfFewColumnsAndOfMore) {
+  for (const Index columns : {Index{1}, few_columns, few_columns + 1}) {
+    const Dense a = this->random(333, 21, 1);
+    const Dense b = this->random(333, columns, 2);
+    const Dense c = this->random(21, columns, 3);
+    Dense unwritten(333, columns);
+    std::fill(unwritten.values.begin(), unwritten.values.end(), NAN);
+    const auto got = this->compare({a, b, c, unwritten}, [](auto& kernels, auto& m, auto& stream) {
+      kernels.multiply(2, Op::plain, m[0], Op::plain, m[2], 0, m[3], stream);
+      kernels.subtract_product(m[2], Op::adjoint, m[0], m[1], stream);
+    });
+    EXPECT_LT(distance(got[2], c - adjoint(a) * b), 100 * epsilon<TypeParam>);
+    EXPECT_LT(distance(got[3], 2.0 * (a * c)), 100 * epsilon<TypeParam>);
   }
 }
 
-TYPED_TEST(SolverKernels, TriangularSolves) {
-  for (const Part part : {Part::lower, Part::unit_lower, Part::upper}) {
-    this->compare(
-        {identity(40) - 0.1 * this->random(40, 40), this->random(40, 7), this->random(5, 40)},
-        [&](auto& kernels, auto& m, auto& stream) {
-          kernels.solve(Side::left, part, Op::plain, m[0], m[1], stream);
-          kernels.solve(Side::right, part, Op::adjoint, m[0], m[2], stream);
-        });
+TYPED_TEST(SolverKernels, GramsCoverTheLowerTriangleOnce) {
+  for (const Index n : {37, 1100}) {
+    const Dense a = this->random(n, 2);
+    const Dense c = run_on<TypeParam>(
+        device(), {Dense(n, n), a},
+        [](auto& kernels, auto& m, auto& stream) { kernels.subtract_gram(m[0], m[1], stream); })[0];
+    const Dense gram = a * adjoint(a);
+    double worst = 0;
+    for (Index i = 0; i < n; ++i) {
+      for (Index j = 0; j <= i; ++j) worst = std::max(worst, std::abs(c(i, j) + gram(i, j)));
+    }
+    EXPECT_LT(worst, 50 * epsilon<TypeParam> * one_norm(adjoint(a)));
   }
 }
 
-TYPED_TEST(SolverKernels, TrianglesOfSeveralLaunches) {
-  this->compare(
-      {identity(299) - 0.02 * this->random(299, 299), this->random(299, 11), this->random(9, 299)},
-      [](auto& kernels, auto& m, auto& stream) {
-        kernels.solve(Side::left, Part::lower, Op::plain, m[0], m[1], stream);
-        kernels.solve(Side::right, Part::lower, Op::adjoint, m[0], m[2], stream);
-      });
+TYPED_TEST(SolverKernels, EveryTriangularSolve) {
+  for (const Index n : {1, 40, 299}) {
+    for (const Part part : {Part::lower, Part::unit_lower, Part::upper}) {
+      this->check_solve(n, part, Op::plain);
+      this->check_solve(n, part, Op::adjoint);
+    }
+  }
 }
 
 TYPED_TEST(SolverKernels, Clearing) {
@@ -184,8 +203,10 @@ TYPED_TEST(SolverKernels, CholeskyLeaves) {
   const Call<TypeParam> factor = [](auto& kernels, auto& m, auto& stream) {
     kernels.factor_cholesky(m[0], stream);
   };
-  for (const Index n : {1, 7, 32})
+  const Index largest = make_kernels<TypeParam>(device(), {})->small_triangle();
+  for (const Index n : {Index{1}, Index{7}, Index{33}, largest - 5, largest}) {
     this->compare({with_condition(n, n, is_complex<TypeParam>, 10, true)}, factor);
+  }
   Dense indefinite = identity(9);
   indefinite(4, 4) = -1;
   const Dense l = run_on<TypeParam>(device(), {indefinite}, factor)[0];

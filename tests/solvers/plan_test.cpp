@@ -1,5 +1,5 @@
 #include "solvers/speeds.hpp"
-#include "solvers/sweep/deal.hpp"
+#include "solvers/sweep/layout.hpp"
 #include "tests/solvers/harness.hpp"
 
 namespace ladle::solvers::test {
@@ -54,6 +54,16 @@ TEST(SolvePlan, FollowsTheProfile) {
             5 * plan_for(20'000, 20'000, {}, 1, budget, fast).seconds);
 }
 
+TEST(SolvePlan, AHostThatHoldsTheFactorsSolvesWithThemIfItHasRoom) {
+  const auto on_host = [](Bytes host) {
+    return strategies_for(4000, 4000, {}, 1, {8 * MiB, host, 0}).at(1);
+  };
+  const Strategy roomy = on_host(GiB);
+  const Strategy tight = on_host(roomy.memory.host - 1);
+  EXPECT_LT(tight.memory.host, roomy.memory.host);
+  EXPECT_GT(tight.seconds, roomy.seconds);
+}
+
 TEST(SolvePlan, CalibrationStaysWithinItsBudget) {
   Profile profile;
   calibrate(device(), threads(), Effort::quick, MiB, profile);
@@ -74,6 +84,32 @@ TEST(Deal, LocalColumnsAreTheOwnedOnesInOrder) {
     }
     for (int rank = 0; rank < ranks; ++rank)
       EXPECT_EQ(deal.local_columns({0, deal.panels()}, rank).size(), next[rank]);
+  }
+}
+
+TEST(SweepLayout, APanelTakesThePlaceOfTheOneASlabBefore) {
+  for (const int ranks : {1, 2, 5}) {
+    for (const Index slab_panels : {1, 2, 3, 20}) {
+      const SweepLayout layout{.deal = {52, 3, ranks}, .slab_panels = slab_panels};
+      const auto place = [&](Index k) {
+        return layout.slab_columns_of({k, k + 1}, layout.deal.owner(k));
+      };
+      Index slabs = 0;
+      for (Range slab = layout.slab_from(0); !slab.empty(); slab = layout.slab_from(slab.end)) {
+        ++slabs;
+        EXPECT_TRUE(slab.begin == 0 || slab.size() == layout.slab_step());
+        for (Index k = slab.begin; k < slab.end; ++k) {
+          EXPECT_LE(place(k).end, layout.slab_columns());
+          if (k + ranks < slab.end) {
+            EXPECT_EQ(place(k).end, place(k + ranks).begin);
+          }
+          if (slab.begin > 0 && k >= layout.slab_step()) {
+            EXPECT_EQ(place(k).begin, place(k - layout.slab_step()).begin);
+          }
+        }
+      }
+      EXPECT_EQ(slabs, layout.slabs());
+    }
   }
 }
 

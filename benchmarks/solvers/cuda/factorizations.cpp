@@ -4,6 +4,8 @@
 //
 // Prints one line of JSON for each case. The complex case has half of N.
 
+#include <cusolverDn.h>
+
 #include <cstdio>
 #include <iostream>
 
@@ -17,7 +19,7 @@ namespace {
 
 using cuda::native;
 
-constexpr int repeats = 3;
+constexpr int repeats = 4;
 
 // cuSOLVER's factorization of a matrix, and its solve.
 template <Scalar T>
@@ -25,13 +27,15 @@ class Peer {
  public:
   Peer(Device& device, Stream& stream, Method method, Matrix<T> a)
       : stream_(stream),
-        handle_(cuda::cusolver(device, stream)),
         method_(method),
         a_(a),
         n_(checked_int(a.rows())),
         lda_(checked_int(a.stride())),
         extras_(device.allocate(n_ * size_of<std::complex<double>>)),
         info_(device.allocate(size_of<int>)) {
+    check(cusolverDnCreate(&handle_));
+    owner_.reset(handle_, cusolverDnDestroy);
+    check(cusolverDnSetStream(handle_, native(stream)));
     std::size_t on_device = 0;
     std::size_t on_host = 0;
     if (method == Method::lu) {
@@ -105,13 +109,17 @@ class Peer {
     call(multiply, native(work_.span.as<T>().first(needed).data()), needed, info());
   }
 
-  static void check(cusolverStatus_t status) { cuda::check(status, "running the peer"); }
+  static void check(cusolverStatus_t status) {
+    if (status != CUSOLVER_STATUS_SUCCESS)
+      fail("cuSOLVER says status {}.", static_cast<int>(status));
+  }
   Index* pivots() const { return extras_.span.as<Index>().data(); }
   T* tau() const { return extras_.span.as<T>().data(); }
   int* info() const { return info_.span.as<int>().data(); }
 
   Stream& stream_;
-  cusolverDnHandle_t handle_;
+  cusolverDnHandle_t handle_ = nullptr;
+  std::shared_ptr<void> owner_;
   Method method_;
   Matrix<T> a_;
   int n_;
@@ -124,14 +132,14 @@ class Peer {
 
 template <Scalar T>
 void compare(const std::string& name, Device& device, ThreadPool& threads, Method method, Index n,
-             Index width) {
+             Index width, Index slabs) {
   const Block<Space::device> block = device.allocate(n * (n + 3) * size_of<T>);
   const Matrix<T> all(block.span.as<T>(), n, n + 3);
   const Matrix<T> a = all.left(n);
   const Matrix<T> b = all.columns({n, n + 1});
   const Matrix<T> x = all.columns({n + 1, n + 2});
   const Matrix<T> r = all.right_of(n + 2);
-  Trial<T> trial(device, threads, method, n, std::min(width, n));
+  Trial<T> trial(device, threads, method, n, std::min(width, n), slabs);
   Stream& stream = trial.stream();
   Peer<T> peer(device, stream, method, trial.matrix());
   trial.fill(a, method == Method::cholesky);
@@ -144,12 +152,9 @@ void compare(const std::string& name, Device& device, ThreadPool& threads, Metho
     return one_norm(HostSpan<T>(values));
   };
   const auto measure = [&](const char* who, auto&& factor, auto&& solve) {
-    double fastest = HUGE_VAL;
-    for (int repeat = 0; repeat < repeats; ++repeat) {
-      copy(trial.matrix(), a, stream);
-      stream.synchronize();
-      fastest = std::min(fastest, factor());
-    }
+    copy(trial.matrix(), a, stream);
+    stream.synchronize();
+    const double seconds = factor();
     copy(x, b, stream);
     copy(r, b, stream);
     solve();
@@ -159,16 +164,22 @@ void compare(const std::string& name, Device& device, ThreadPool& threads, Metho
     if (!(error < epsilon<T> * std::max(30.0, static_cast<double>(n) / 8))) {
       fail("{}: {} has a backward error of {:.1e}.", name, who, error);
     }
-    return fastest;
+    return seconds;
   };
-  const double ours = measure(
-      "Ladle", [&] { return trial.factor(); }, [&] { trial.solve(x); });
-  const double theirs = measure(
-      "cuSOLVER", [&] { return peer.factor(); }, [&] { peer.solve(x, trial.kernels()); });
+  // They take turns, since a GPU slows down as it warms up.
+  double ours = HUGE_VAL;
+  double theirs = HUGE_VAL;
+  for (int repeat = 0; repeat < repeats; ++repeat) {
+    ours = std::min(ours, measure(
+                              "Ladle", [&] { return trial.factor(); }, [&] { trial.solve(x); }));
+    theirs = std::min(theirs, measure(
+                                  "cuSOLVER", [&] { return peer.factor(); },
+                                  [&] { peer.solve(x, trial.kernels()); }));
+  }
   fmt::print(
-      R"({{"case": "{}, n = {}", "peer": "cuSOLVER", "ladle_seconds": {:.4f}, "peer_seconds": {:.4f}}})"
+      R"({{"case": "{}, n = {}{}", "peer": "cuSOLVER", "ladle_seconds": {:.4f}, "peer_seconds": {:.4f}}})"
       "\n",
-      name, n, ours, theirs);
+      name, n, slabs == 1 ? "" : fmt::format(", in {} slabs", slabs), ours, theirs);
   std::fflush(stdout);
 }
 
@@ -178,13 +189,15 @@ void run(const std::vector<std::string>& arguments) {
   const std::unique_ptr<Device> device = make_cuda_device(0);
   ThreadPool threads(static_cast<int>(std::thread::hardware_concurrency()));
   const Index n = arguments.empty() ? 32768 : std::stoll(arguments[0]);
-  const auto bench = [&]<Scalar T>(T, const std::string& name, Method method, Index size) {
+  const auto bench = [&]<Scalar T>(T, const std::string& name, Method method, Index size,
+                                   Index slabs = 1) {
     if (arguments.size() > 2 && arguments[2] != name) return;
     const Index width = arguments.size() > 1 ? std::stoll(arguments[1])
                                              : Speeds({}, *device, {}).panel_width(size, 1);
-    compare<T>(name, *device, threads, method, size, width);
+    compare<T>(name, *device, threads, method, size, width, slabs);
   };
   bench(double{}, "LU", Method::lu, n);
+  bench(double{}, "LU", Method::lu, n, 3);  // as while a job is still reading the matrix
   bench(double{}, "Cholesky", Method::cholesky, n);
   bench(double{}, "QR", Method::qr, n);
   bench(std::complex<double>{}, "complex LU", Method::lu, n / 2);

@@ -1,0 +1,117 @@
+#include "solvers/cpu/narrow_product.hpp"
+
+#include <omp.h>
+
+#include <array>
+#include <numeric>
+
+#include "solvers/kernels.hpp"
+
+namespace ladle::solvers {
+namespace {
+
+// A is read in blocks that stay in the first cache while each column of B uses them.
+constexpr int group = 8;  // columns, each a stream for the prefetcher
+template <class T>
+constexpr Index strip = 256 / size_of<T>;  // rows
+
+// std::complex's own product looks for infinities, and so is not vectorized.
+template <Scalar T>
+T times(T a, T b) {
+  if constexpr (is_complex<T>) {
+    return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
+  } else {
+    return a * b;
+  }
+}
+
+// C += alpha A B, for `Width` columns of A.
+template <int Width, Scalar T>
+void add_columns(T alpha, HostMatrix<T> a, HostMatrix<T> b, HostMatrix<T> c) {
+  for (Index first = 0; first < a.rows(); first += strip<T>) {
+    const Index last = std::min(first + strip<T>, a.rows());
+    for (Index j = 0; j < c.columns(); ++j) {
+      std::array<T, Width> factors;
+#pragma GCC unroll 16
+      for (int k = 0; k < Width; ++k) factors[k] = times(alpha, b(k, j));
+#pragma omp simd
+      for (Index i = first; i < last; ++i) {
+        T sum = c(i, j);
+#pragma GCC unroll 16
+        for (int k = 0; k < Width; ++k) sum += times(a(i, k), factors[k]);
+        c(i, j) = sum;
+      }
+    }
+  }
+}
+
+// C += alpha A^H B, for `Width` columns of A.
+template <int Width, Scalar T>
+void add_dot_products(T alpha, HostMatrix<T> a, HostMatrix<T> b, HostMatrix<T> c) {
+  constexpr int lanes = 32 / size_of<T>;
+  const Index whole = round_down(a.rows(), lanes);
+  std::array<std::array<std::array<T, lanes>, Width>, few_columns> sums{};
+  for (Index first = 0; first < whole; first += strip<T>) {
+    const Index last = std::min(first + strip<T>, whole);
+    for (Index j = 0; j < c.columns(); ++j) {
+      auto in_registers = sums[j];
+      for (Index i = first; i < last; i += lanes) {
+#pragma GCC unroll 16
+        for (int k = 0; k < Width; ++k) {
+#pragma GCC unroll 16
+          for (int lane = 0; lane < lanes; ++lane) {
+            in_registers[k][lane] += times(conjugate(a(i + lane, k)), b(i + lane, j));
+          }
+        }
+      }
+      sums[j] = in_registers;
+    }
+  }
+  for (Index j = 0; j < c.columns(); ++j) {
+    for (int k = 0; k < Width; ++k) {
+      T sum = std::accumulate(sums[j][k].begin(), sums[j][k].end(), T{0});
+      for (Index i = whole; i < a.rows(); ++i) sum += times(conjugate(a(i, k)), b(i, j));
+      c(k, j) += times(alpha, sum);
+    }
+  }
+}
+
+template <int Width, Scalar T>
+void add_group(T alpha, Op op, HostMatrix<T> a, Index first, HostMatrix<T> b, HostMatrix<T> c) {
+  const Range columns{first, first + Width};
+  if (op == Op::plain) return add_columns<Width>(alpha, a.columns(columns), b.rows(columns), c);
+  add_dot_products<Width>(alpha, a.columns(columns), b, c.rows(columns));
+}
+
+template <Scalar T>
+[[gnu::flatten]] void multiply_on_one_thread(T alpha, Op op, HostMatrix<T> a, HostMatrix<T> b,
+                                             T beta, HostMatrix<T> c) {
+  for (Index j = 0; j < c.columns(); ++j) {
+    for (T& value : c.column(j)) value = beta == T{0} ? 0 : beta * value;
+  }
+  Index first = 0;
+  for (; first + group <= a.columns(); first += group) add_group<group>(alpha, op, a, first, b, c);
+  for (; first < a.columns(); ++first) add_group<1>(alpha, op, a, first, b, c);
+}
+
+}  // namespace
+
+template <Scalar T>
+void multiply_narrow(T alpha, Op op, HostMatrix<T> a, HostMatrix<T> b, T beta, HostMatrix<T> c) {
+  // Threads take different rows of C, so the result does not depend on their timing.
+  constexpr Index most_rows = 4096;
+  const Index even = round_up(ceil_div(c.rows(), 2 * Index{omp_get_max_threads()}), group);
+  const Index step = std::min(even, most_rows);
+#pragma omp parallel for schedule(dynamic)
+  for (Index first = 0; first < c.rows(); first += step) {
+    const Range rows{first, std::min(first + step, c.rows())};
+    multiply_on_one_thread(alpha, op, op == Op::plain ? a.rows(rows) : a.columns(rows), b, beta,
+                           c.rows(rows));
+  }
+}
+
+#define LADLE_INSTANTIATE(T) \
+  template void multiply_narrow(T, Op, HostMatrix<T>, HostMatrix<T>, T, HostMatrix<T>)
+LADLE_FOR_EACH_SCALAR(LADLE_INSTANTIATE);
+
+}  // namespace ladle::solvers

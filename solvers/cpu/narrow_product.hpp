@@ -1,0 +1,12 @@
+#pragma once
+
+#include "solvers/matrix.hpp"
+
+namespace ladle::solvers {
+
+// C = alpha op(A) B + beta C, where B has only a few columns. That is bound by reading A, which
+// this does once and in place, on all of OpenMP's threads. BLAS would first copy it.
+template <Scalar T>
+void multiply_narrow(T alpha, Op op, HostMatrix<T> a, HostMatrix<T> b, T beta, HostMatrix<T> c);
+
+}  // namespace ladle::solvers
