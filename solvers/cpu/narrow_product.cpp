@@ -7,6 +7,13 @@
 
 #include "solvers/kernels.hpp"
 
+// The baseline's short vectors barely keep up with memory. Clang cannot clone a template.
+#if defined(__x86_64__) && !defined(__clang__)
+#define LADLE_ALSO_WITH_AVX [[gnu::target_clones("avx2", "default")]]
+#else
+#define LADLE_ALSO_WITH_AVX
+#endif
+
 namespace ladle::solvers {
 namespace {
 
@@ -27,7 +34,8 @@ T times(T a, T b) {
 
 // C += alpha A B, for `Width` columns of A.
 template <int Width, Scalar T>
-void add_columns(T alpha, HostMatrix<T> a, HostMatrix<T> b, HostMatrix<T> c) {
+[[gnu::always_inline]] inline void add_columns(T alpha, HostMatrix<T> a, HostMatrix<T> b,
+                                               HostMatrix<T> c) {
   for (Index first = 0; first < a.rows(); first += strip<T>) {
     const Index last = std::min(first + strip<T>, a.rows());
     for (Index j = 0; j < c.columns(); ++j) {
@@ -47,7 +55,8 @@ void add_columns(T alpha, HostMatrix<T> a, HostMatrix<T> b, HostMatrix<T> c) {
 
 // C += alpha A^H B, for `Width` columns of A.
 template <int Width, Scalar T>
-void add_dot_products(T alpha, HostMatrix<T> a, HostMatrix<T> b, HostMatrix<T> c) {
+[[gnu::always_inline]] inline void add_dot_products(T alpha, HostMatrix<T> a, HostMatrix<T> b,
+                                                    HostMatrix<T> c) {
   constexpr int lanes = 32 / size_of<T>;
   const Index whole = round_down(a.rows(), lanes);
   std::array<std::array<std::array<T, lanes>, Width>, few_columns> sums{};
@@ -77,15 +86,16 @@ void add_dot_products(T alpha, HostMatrix<T> a, HostMatrix<T> b, HostMatrix<T> c
 }
 
 template <int Width, Scalar T>
-void add_group(T alpha, Op op, HostMatrix<T> a, Index first, HostMatrix<T> b, HostMatrix<T> c) {
+[[gnu::always_inline]] inline void add_group(T alpha, Op op, HostMatrix<T> a, Index first,
+                                             HostMatrix<T> b, HostMatrix<T> c) {
   const Range columns{first, first + Width};
   if (op == Op::plain) return add_columns<Width>(alpha, a.columns(columns), b.rows(columns), c);
   add_dot_products<Width>(alpha, a.columns(columns), b, c.rows(columns));
 }
 
 template <Scalar T>
-[[gnu::flatten]] void multiply_on_one_thread(T alpha, Op op, HostMatrix<T> a, HostMatrix<T> b,
-                                             T beta, HostMatrix<T> c) {
+LADLE_ALSO_WITH_AVX void multiply_on_one_thread(T alpha, Op op, HostMatrix<T> a, HostMatrix<T> b,
+                                                T beta, HostMatrix<T> c) {
   for (Index j = 0; j < c.columns(); ++j) {
     for (T& value : c.column(j)) value = beta == T{0} ? 0 : beta * value;
   }

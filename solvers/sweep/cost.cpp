@@ -89,8 +89,8 @@ class Cost {
     const double stepping = steps(2 * panels_) + broadcast(2 * panels_ * block_bytes);
     const auto pass = [&](double columns) {
       // The host only reads the factors, where a copy to the device also writes them.
-      if (plan_.host_solver > 0 && columns <= few_columns) return stepping + fetch(share_) / 2;
-      return stepping + fetch(share_) + 2 * bytes_ / machine_.device_copy;
+      if (plan_.host_solver > 0 && columns <= few_columns) return stepping + refetch() / 2;
+      return stepping + refetch() + 2 * bytes_ / machine_.device_copy;
     };
     const double first = pass(leading + probe_count) +
                          (problem_.saved ? 0 : 2 * pass(probe_count)) +
@@ -118,7 +118,7 @@ class Cost {
   // For columns that are dealt to the ranks, while all panels pass each rank `rounds` times.
   double dealt_solves(double columns, double rounds) const {
     return together(compute(flops_for(columns)) / ranks_,
-                    rounds * (fetch(share_) + broadcast(bytes_) + steps(2 * panels_)));
+                    rounds * (refetch() + broadcast(bytes_) + steps(2 * panels_)));
   }
 
   double flops_for(double columns) const {
@@ -148,6 +148,13 @@ class Cost {
         static_cast<double>(layout_.store.on_host) / static_cast<double>(layout_.store.size);
     return bytes *
            (cached / machine_.link + (1 - cached) / std::min(machine_.scratch_read, machine_.link));
+  }
+
+  // The finished factors, but for those that the last slab leaves at hand.
+  double refetch() const {
+    const Index away =
+        problem_.saved ? layout_.deal.panels() : layout_.first_panel_beyond(plan_.block_bytes());
+    return fetch(share_ * static_cast<double>(away) / panels_);
   }
 
   double broadcast(double bytes) const {

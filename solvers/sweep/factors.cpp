@@ -1,6 +1,13 @@
 #include "solvers/sweep/factors.hpp"
 
+#include "solvers/sweep/host_factors.hpp"
+
 namespace ladle::solvers {
+namespace {
+
+bool runs_backward(Factor factor, Op op) { return (factor == Factor::upper) == (op == Op::plain); }
+
+}  // namespace
 
 template <Scalar T>
 void Factors<T>::solve(Op op, Matrix<T> x, Sharing sharing, Index first_row) const {
@@ -26,11 +33,25 @@ void Factors<T>::solve_half(Matrix<T> x, Sharing sharing, Index first_row) const
 
 template <Scalar T>
 void Factors<T>::pass(Factor factor, Op op, Matrix<T> x, Sharing sharing, Index first_panel) const {
+  const Index end = panels_.deal().panels();
+  if (on_host_ == nullptr || x.columns() > few_columns) {
+    return take_steps(factor, op, x, sharing, {first_panel, end});
+  }
+  const Range at_hand{std::max(first_panel, panels_.first_at_hand()), end};
+  if (runs_backward(factor, op)) take_steps(factor, op, x, sharing, at_hand);
+  panels_.synchronize();
+  on_host_->take_steps(factor, op, x, {first_panel, at_hand.begin});
+  if (!runs_backward(factor, op)) take_steps(factor, op, x, sharing, at_hand);
+}
+
+template <Scalar T>
+void Factors<T>::take_steps(Factor factor, Op op, Matrix<T> x, Sharing sharing,
+                            Range panels) const {
   Lane<T>& lane = panels_.bulk();
   const bool upper = factor == Factor::upper;
   const bool travels = sharing == Sharing::same_block;
-  const Pass pass{.panels = {first_panel, panels_.deal().panels()},
-                  .backward = upper == (op == Op::plain),
+  const Pass pass{.panels = panels,
+                  .backward = runs_backward(factor, op),
                   .audience = travels ? Audience::owner : Audience::everyone,
                   .upper = upper};
   std::optional<int> holder;  // of the latest X, once the ranks' copies differ
@@ -49,7 +70,7 @@ void Factors<T>::pass(Factor factor, Op op, Matrix<T> x, Sharing sharing, Index 
     }
   });
   lane.stream->synchronize();
-  if (travels) panels_.mover().broadcast(x, holder.value());
+  if (travels && holder) panels_.mover().broadcast(x, *holder);
 }
 
 #define LADLE_INSTANTIATE(T) template class Factors<T>

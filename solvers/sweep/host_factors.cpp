@@ -1,5 +1,7 @@
 #include "solvers/sweep/host_factors.hpp"
 
+#include "framework/device/cpu/cpu.hpp"
+
 namespace ladle::solvers {
 namespace {
 
@@ -24,32 +26,34 @@ SweepMemory arrange(const SweepLayout& layout, HostBytes store, Workspace& work)
 }  // namespace
 
 Bytes host_solver_bytes(const SweepLayout& layout) {
-  return footprint_of([&](Workspace& sizing) { arrange(in_core(layout), {}, sizing); })
-      .device;
+  return footprint_of([&](Workspace& sizing) { arrange(in_core(layout), {}, sizing); }).device;
 }
 
 template <Scalar T>
-HostFactors<T>::HostFactors(Method method, const SweepLayout& layout, HostBytes store,
-                            HostBytes work, const WorkbenchMemory& bench, JobContext& job)
-    : cpu_(make_cpu_device({.threads = job.threads.size()})),
+HostFactors<T>::HostFactors(Method method, const SweepLayout& layout, const SweepJobMemory& memory,
+                            Workbench<T>& bench)
+    : job_mover_(bench.mover),
+      cpu_(make_cpu_device({.threads = bench.job.threads.size()})),
       kernels_(make_cpu_kernels<T>()),
       method_(make_factorization(method, *kernels_)),
       layout_(in_core(layout)),
-      work_{Arena(on_the_cpu(work))},
-      memory_(arrange(layout_, store, work_)),
-      staging_(*cpu_, job.threads, bench.ring, bench.shape),
-      mover_(staging_, job.comm, bench.relay),
-      store_(memory_.store, *cpu_, staging_, job.scratch),
-      panels_(layout_, memory_, store_, mover_, job.comm, *cpu_) {
+      work_{Arena(on_the_cpu(memory.host_solver))},
+      memory_(arrange(layout_, memory.sweep.store.host, work_)),
+      // In core and on one rank, these two move nothing, so the job's own conduits will do.
+      store_(memory_.store, *cpu_, bench.staging, bench.job.scratch),
+      panels_(layout_, memory_, store_, bench.mover, bench.job.comm, *cpu_) {
+  LADLE_ASSERT(layout.deal.ranks == 1);
   panels_.use(method);
 }
 
 template <Scalar T>
-void HostFactors<T>::solve(Op op, HostMatrix<T> from, HostMatrix<T> to) {
-  const Matrix<T> x = panels_.columns_in(memory_.slab, from.columns()).top(layout_.rows);
-  mover_.upload(x.top(from.rows()), from);
-  Factors<T>(*method_, *kernels_, panels_).solve(op, x, Sharing::same_block);
-  mover_.download(to, x.top(to.rows()));
+void HostFactors<T>::take_steps(Factor factor, Op op, Matrix<T> x, Range panels) {
+  if (panels.empty()) return;
+  const Matrix<T> own = panels_.columns_in(memory_.slab, x.columns()).top(x.rows());
+  const HostMatrix<T> on_host(cpu::view(own.span()), own.rows(), own.columns(), own.stride());
+  job_mover_.download(on_host, x);
+  Factors<T>(*method_, *kernels_, panels_).take_steps(factor, op, own, Sharing::same_block, panels);
+  job_mover_.upload(x, on_host);
 }
 
 #define LADLE_INSTANTIATE(T) template class HostFactors<T>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "solvers/sweep/factors.hpp"
-#include "solvers/workbench.hpp"
+#include "solvers/sweep/plan.hpp"
 
 namespace ladle::solvers {
 
@@ -13,22 +13,21 @@ Bytes host_solver_bytes(const SweepLayout& layout);
 template <Scalar T>
 class HostFactors {
  public:
-  // It borrows the bench's ring and relay, so the bench must move nothing during its calls.
-  HostFactors(Method method, const SweepLayout& layout, HostBytes store, HostBytes work,
-              const WorkbenchMemory& bench, JobContext& job);
+  // For a job on one rank.
+  HostFactors(Method method, const SweepLayout& layout, const SweepJobMemory& memory,
+              Workbench<T>& bench);
 
-  // Collective. As Factors::solve, for the same block of up to `few_columns` on all ranks.
-  void solve(Op op, HostMatrix<T> from, HostMatrix<T> to);
+  // As in Factors, for up to `few_columns` of an X on the job's own device, which must be idle.
+  void take_steps(Factor factor, Op op, Matrix<T> x, Range panels);
 
  private:
+  const Mover<T>& job_mover_;
   std::unique_ptr<Device> cpu_;
   std::unique_ptr<Kernels<T>> kernels_;
   std::unique_ptr<Factorization<T>> method_;
   SweepLayout layout_;
   Workspace work_;
   SweepMemory memory_;
-  Staging staging_;
-  Mover<T> mover_;
   Store store_;
   Panels<T> panels_;
 };

@@ -43,6 +43,12 @@ struct SweepLayout {
     return count == 0 ? Range{} : Range{first, first + count};
   }
 
+  // Out of core, the first of the last slab's panels that lie beyond `spare_bytes` of its memory.
+  Index first_panel_beyond(Bytes spare_bytes) const {
+    const Index covered = ceil_div(spare_bytes, deal.width * column_bytes()) * deal.ranks;
+    return std::clamp<Index>(deal.panels() - slab_step() + covered, 0, deal.panels());
+  }
+
   // A panel's place in its owner's store.
   Range stored_bytes(Index panel) const {
     const Range local = deal.local_columns({panel, panel + 1}, deal.owner(panel));

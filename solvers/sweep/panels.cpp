@@ -10,6 +10,7 @@ Panels<T>::Panels(const SweepLayout& layout, const SweepMemory& memory, Store& s
     : layout_(layout),
       store_(store),
       host_store_(memory.store.host),
+      slab_(memory.slab),
       mover_(mover),
       comm_(comm),
       bulk_{memory.bulk_work.as<T>(), device.make_stream()},
@@ -28,6 +29,10 @@ void Panels<T>::synchronize() {
 
 template <Scalar T>
 Matrix<T> Panels<T>::resident(Range panels) const {
+  if (!layout_.in_core()) {
+    return columns_in(slab_, layout_.slab_columns())
+        .columns(layout_.slab_columns_of(panels, comm_.rank()));
+  }
   const DeviceBytes all = store_.resident({0, layout_.store.size}).value();
   return columns_in(all, layout_.most_local_columns())
       .columns(deal().local_columns(panels, comm_.rank()));
@@ -76,7 +81,7 @@ void Panels<T>::with_whole(Index panel, const std::function<void(Matrix<T>)>& qu
 template <Scalar T>
 void Panels<T>::fetch(Index panel, const std::vector<Range>& rows,
                       const std::function<void(Matrix<T>)>& use) {
-  if (layout_.in_core()) return use(resident({panel, panel + 1}));
+  if (panel >= first_at_hand_) return use(resident({panel, panel + 1}));
   with_buffer(deal().columns_of(panel).size(), [&](Matrix<T> memory) {
     for (const Range range : rows) read_rows(panel, range, memory.rows(range));
     use(memory);

@@ -42,8 +42,11 @@ class Panels {
   // stop promptly must not queue far ahead.
   void keep_pace();
 
-  // From now on, panels have this method's footer.
-  void use(Method method) { method_ = method; }
+  // From now on, panels have this method's footer, and none is at hand.
+  void use(Method method) {
+    method_ = method;
+    first_at_hand_ = layout_.in_core() ? 0 : deal().panels();
+  }
   Index height() const { return layout_.rows + footer_rows(method_, deal().width); }
 
   // Columns with their footers, at the start of `memory`.
@@ -53,8 +56,12 @@ class Panels {
   Panel<T> panel_in(Matrix<T> memory, Index panel) const {
     return Panel<T>::in(memory, deal().columns_of(panel), layout_.rows);
   }
-  // In core, the place of this rank's share of `panels`.
+  // The place on the device of this rank's share of `panels`. Out of core they must be of one slab.
   Matrix<T> resident(Range panels) const;
+
+  // Out of core, the last slab need not be fetched: says that it is still in place from `first` on.
+  void leave_at_hand(Index first) { first_at_hand_ = std::min(first_at_hand_, first); }
+  Index first_at_hand() const { return first_at_hand_; }
 
   // Any thread may call the next three. This one is a hint, that `panels` will be kept soon.
   void prepare(Range panels);
@@ -94,9 +101,11 @@ class Panels {
   const SweepLayout& layout_;
   Store& store_;
   HostBytes host_store_;
+  DeviceBytes slab_;
   const Mover<T>& mover_;
   Comm& comm_;
   Method method_ = Method::qr;
+  Index first_at_hand_ = 0;
   std::deque<Buffer> free_buffers_;
   std::deque<Event> recent_steps_;
   Lane<T> bulk_;

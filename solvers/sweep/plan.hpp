@@ -14,6 +14,11 @@ struct SweepPlan {
   bool keeps_input = false;   // a second copy on the device saves reading A again for the check
   Bytes host_solver = 0;      // for HostFactors, if the job uses them
 
+  // What the blocks take of the slab's memory, once the matrix is factored.
+  Bytes block_bytes() const {
+    return std::max(2 * block_columns, inverse_columns) * layout.column_bytes();
+  }
+
   // How many right-hand sides share the probes' block, which travels to the panels' owners.
   // More than a few are dealt to the ranks instead, and the panels travel to them.
   Index leading_sides(const Problem& problem) const;
@@ -22,8 +27,7 @@ struct SweepPlan {
 struct SweepJobMemory {
   SweepJobMemory(Workspace& memory, const Problem& problem, const SweepPlan& plan)
       : bench(memory, problem, plan.conduits, plan.layout.rows),
-        sweep(memory, plan.layout,
-              std::max(2 * plan.block_columns, plan.inverse_columns) * plan.layout.column_bytes()),
+        sweep(memory, plan.layout, plan.block_bytes()),
         kept_input(memory.device.take(plan.keeps_input ? plan.layout.store.size : 0)),
         host_blocks(
             memory.host.take(3 * plan.block_columns * plan.layout.rows * plan.layout.scalar_bytes)),

@@ -1,5 +1,6 @@
 #include "solvers/sweep/archive.hpp"
 #include "solvers/sweep/checkpoint.hpp"
+#include "solvers/sweep/host_factors.hpp"
 #include "solvers/sweep/solutions.hpp"
 
 namespace ladle::solvers {
@@ -100,10 +101,11 @@ class SweepJob {
       headway.determinant *= determinant;
     };
     original_.start_survey();
-    const auto breakdown =
-        Sweep<T>(method, *bench_.kernels, panels_, memory_.sweep.slab, original_, job_.log, on_kept)
-            .run(headway.panels);
+    const auto breakdown = Sweep<T>(method, *bench_.kernels, panels_, original_, job_.log, on_kept)
+                               .run(headway.panels);
     original_.finish_survey();
+    panels_.leave_at_hand(
+        std::max(headway.panels, plan_.layout.first_panel_beyond(plan_.block_bytes())));
     return breakdown;
   }
 
@@ -131,7 +133,9 @@ class SweepJob {
   // Writes all the results, or returns the backward error for which another method should be tried.
   std::optional<double> solve(const Factorization<T>& method, Summary summary,
                               std::optional<double> one_norm) {
-    const Factors<T> factors(method, *bench_.kernels, panels_);
+    std::optional<HostFactors<T>> on_host;
+    if (plan_.host_solver > 0) on_host.emplace(method.method(), plan_.layout, memory_, bench_);
+    const Factors<T> factors(method, *bench_.kernels, panels_, on_host ? &*on_host : nullptr);
     Solutions<T> solutions(bench_, plan_, memory_, factors, original_, *panels_.bulk().stream,
                            summary.norm);
     const bool choosy = may_fall_back(method.method());

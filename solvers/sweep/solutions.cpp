@@ -23,11 +23,7 @@ Solutions<T>::Solutions(Workbench<T>& bench, const SweepPlan& plan, const SweepJ
       original_(original),
       stream_(stream),
       norm_(norm),
-      tolerances_(problem_) {
-  if (memory.host_solver.empty()) return;
-  host_factors_.emplace(factors.method(), plan.layout, memory.sweep.store.host, memory.host_solver,
-                        memory.bench, bench.job);
-}
+      tolerances_(problem_) {}
 
 template <Scalar T>
 Outcome Solutions<T>::solve_all(bool choosy, std::optional<double> one_norm) {
@@ -183,9 +179,6 @@ void Solutions<T>::invert() {
 template <Scalar T>
 void Solutions<T>::solve(Op op, HostMatrix<T> from, HostMatrix<T> to, Sharing sharing) {
   const auto phase = bench_.job.log.phase("solve");
-  if (host_factors_ && from.columns() <= few_columns) {
-    return host_factors_->solve(problem_.on_factored(op), from, to);
-  }
   const Matrix<T> x = device_block(0, from.columns());
   bench_.mover.upload(x.top(from.rows()), from);
   factors_.solve(problem_.on_factored(op), x, sharing);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "solvers/checks/accuracy.hpp"
-#include "solvers/sweep/host_factors.hpp"
 #include "solvers/sweep/original.hpp"
 #include "solvers/sweep/plan.hpp"
 
@@ -62,7 +61,6 @@ class Solutions {
   const SweepPlan& plan_;
   const SweepJobMemory& memory_;
   const Factors<T>& factors_;
-  std::optional<HostFactors<T>> host_factors_;
   Original<T>& original_;
   Stream& stream_;
   Norm norm_;

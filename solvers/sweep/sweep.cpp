@@ -4,14 +4,13 @@ namespace ladle::solvers {
 
 template <Scalar T>
 Sweep<T>::Sweep(const Factorization<T>& method, Kernels<T>& kernels, Panels<T>& panels,
-                DeviceBytes slab, PanelSource<T>& source, JobLog& log, OnKept on_kept)
+                PanelSource<T>& source, JobLog& log, OnKept on_kept)
     : method_(method),
       kernels_(kernels),
       panels_(panels),
       layout_(panels.layout()),
       deal_(panels.deal()),
       rank_(panels.comm().rank()),
-      slab_memory_(slab),
       source_(source),
       log_(log),
       on_kept_(std::move(on_kept)) {
@@ -82,7 +81,7 @@ void Sweep<T>::keep_finished_rows(Range slab, Index applied) {
   kept_rows_ = rows.end;
   storing_.submit([this, slab, rows, done = panels_.bulk().stream->record()] {
     done.synchronize();
-    if (!abandoned_) panels_.keep_rows(slab, rows, columns(slab));
+    if (!abandoned_) panels_.keep_rows(slab, rows, panels_.resident(slab));
   });
 }
 
@@ -109,7 +108,7 @@ std::optional<Breakdown> Sweep<T>::factor_slab(Range slab, double flops) {
 
 template <Scalar T>
 void Sweep<T>::apply(const Panel<T>& panel, Range range, Lane<T>& lane) {
-  const Matrix<T> target = columns(range).top(layout_.rows);
+  const Matrix<T> target = panels_.resident(range).top(layout_.rows);
   if (!target.empty()) method_.apply_panel(panel, target, deal_.runs(range, rank_), lane);
 }
 
@@ -163,14 +162,6 @@ void Sweep<T>::read(Range range) {
   for (Index k = first; k < end && !abandoned_; k += deal_.ranks) {
     arrival_ = source_.read(k, place_of(k).top(layout_.rows));
   }
-}
-
-// This rank's share of the panels in `range`, which lies in one slab.
-template <Scalar T>
-Matrix<T> Sweep<T>::columns(Range range) const {
-  if (layout_.in_core()) return panels_.resident(range);
-  return panels_.columns_in(slab_memory_, layout_.slab_columns())
-      .columns(layout_.slab_columns_of(range, rank_));
 }
 
 double factor_flops(Method method, bool complex, Index rows, Index columns) {

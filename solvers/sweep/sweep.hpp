@@ -29,7 +29,7 @@ class Sweep {
   // The calls come in order, from another thread.
   using OnKept = std::function<void(std::uint64_t checksum, const Determinant&)>;
 
-  Sweep(const Factorization<T>& method, Kernels<T>& kernels, Panels<T>& panels, DeviceBytes slab,
+  Sweep(const Factorization<T>& method, Kernels<T>& kernels, Panels<T>& panels,
         PanelSource<T>& source, JobLog& log, OnKept on_kept);
   Sweep(const Sweep&) = delete;
   Sweep& operator=(const Sweep&) = delete;
@@ -52,8 +52,7 @@ class Sweep {
   void read(Range range);
   void keep_finished_rows(Range slab, Index applied);
 
-  Matrix<T> columns(Range range) const;
-  Matrix<T> place_of(Index panel) const { return columns({panel, panel + 1}); }
+  Matrix<T> place_of(Index panel) const { return panels_.resident({panel, panel + 1}); }
 
   const Factorization<T>& method_;
   Kernels<T>& kernels_;
@@ -61,7 +60,6 @@ class Sweep {
   const SweepLayout& layout_;
   const Deal& deal_;
   int rank_;
-  DeviceBytes slab_memory_;
   PanelSource<T>& source_;
   JobLog& log_;
   OnKept on_kept_;

@@ -21,9 +21,13 @@ struct Place {
 
 inline constexpr Place streamed_rows{"rows streamed"};
 inline constexpr Place on_disk{"panels on disk", 1};
-inline constexpr Place all_places[] = {
-    {},      {"in core", 1},         {"panels on host", 1}, {"panels on host", 1.7},
-    on_disk, {"panels on disk", 2.5}};
+inline constexpr Place all_places[] = {{},
+                                       {"in core", 1},
+                                       {"panels on host", 1},
+                                       {"panels on host", 1.7},
+                                       {"panels on host", 4},
+                                       on_disk,
+                                       {"panels on disk", 2.5}};
 
 // A job with a folder of its own. All of it is collective.
 class System {
