@@ -73,8 +73,6 @@ enum class Op { plain, adjoint };
 
 constexpr Op opposite(Op op) { return op == Op::plain ? Op::adjoint : Op::plain; }
 
-inline Range shifted(Range range, Index by) { return {range.begin + by, range.end + by}; }
-
 template <class T, Space To, Space From>
 void copy(MatrixView<T, To> to, MatrixView<T, From> from, Stream& stream) {
   LADLE_ASSERT(to.rows() == from.rows() && to.columns() == from.columns());

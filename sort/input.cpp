@@ -45,7 +45,7 @@ void Input::load(int column, Range rows, DeviceBytes to) {
 void Input::read_bundle(const Column& bundle, Index first_row, HostBytes to) {
   for (const Column& member : bundle.members()) {
     pack(bundle, member, to, [&](Range rows, HostBytes values) {
-      read_data(member, {first_row + rows.begin, first_row + rows.end}, values);
+      read_data(member, shifted(rows, first_row), values);
     });
   }
 }

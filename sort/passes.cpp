@@ -110,8 +110,7 @@ class Passes {
   }
 
   Chunk input_chunk(Index index) {
-    const Range rows = chunk_of(mine_.size(), plan_.chunk_rows, index);
-    return input_.chunk({mine_.begin + rows.begin, mine_.begin + rows.end});
+    return input_.chunk(shifted(chunk_of(mine_.size(), plan_.chunk_rows, index), mine_.begin));
   }
 
   void sort_into_store(Chunk chunk, int level, Index first_row) {

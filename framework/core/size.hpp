@@ -38,6 +38,8 @@ struct Range {
   bool operator==(const Range&) const = default;
 };
 
+constexpr Range shifted(Range range, Index by) { return {range.begin + by, range.end + by}; }
+
 // The part that `a` and `b` share; of size 0 if there is none.
 LADLE_HOST_DEVICE constexpr Range intersect(Range a, Range b) {
   const Index begin = a.begin > b.begin ? a.begin : b.begin;

@@ -45,8 +45,7 @@ class Pipeline {
     context_.log.begin_stage("solve", bytes * mine.size(), "B");
     const Range chunks{0, ceil_div(mine.size(), plan_.chunk)};
     for_each_in_lanes(context_.threads, plan_.lanes, chunks, [&](Index lane, Index chunk) {
-      const Range part = chunk_of(mine.size(), plan_.chunk, chunk);
-      const Range systems{mine.begin + part.begin, mine.begin + part.end};
+      const Range systems = shifted(chunk_of(mine.size(), plan_.chunk, chunk), mine.begin);
       read(buffers_.lanes[lane], systems);
       solve(buffers_.lanes[lane], systems, *streams_[lane]);
       write(buffers_.lanes[lane], systems);

@@ -32,14 +32,13 @@ Bytes host_solver_bytes(const SweepLayout& layout) {
 template <Scalar T>
 HostFactors<T>::HostFactors(Method method, const SweepLayout& layout, const SweepJobMemory& memory,
                             Workbench<T>& bench)
-    : job_mover_(bench.mover),
-      cpu_(make_cpu_device({.threads = bench.job.threads.size()})),
+    : cpu_(make_cpu_device({.threads = bench.job.threads.size()})),
       kernels_(make_cpu_kernels<T>()),
       method_(make_factorization(method, *kernels_)),
       layout_(in_core(layout)),
       work_{Arena(on_the_cpu(memory.host_solver))},
       memory_(arrange(layout_, memory.sweep.store.host, work_)),
-      // In core and on one rank, these two move nothing, so the job's own conduits will do.
+      // In core and on one rank, no panel moves, so the job's own conduits will do. They carry X.
       store_(memory_.store, *cpu_, bench.staging, bench.job.scratch),
       panels_(layout_, memory_, store_, bench.mover, bench.job.comm, *cpu_) {
   LADLE_ASSERT(layout.deal.ranks == 1);
@@ -51,9 +50,9 @@ void HostFactors<T>::take_steps(Factor factor, Op op, Matrix<T> x, Range panels)
   if (panels.empty()) return;
   const Matrix<T> own = panels_.columns_in(memory_.slab, x.columns()).top(x.rows());
   const HostMatrix<T> on_host(cpu::view(own.span()), own.rows(), own.columns(), own.stride());
-  job_mover_.download(on_host, x);
+  panels_.mover().download(on_host, x);
   Factors<T>(*method_, *kernels_, panels_).take_steps(factor, op, own, Sharing::same_block, panels);
-  job_mover_.upload(x, on_host);
+  panels_.mover().upload(x, on_host);
 }
 
 #define LADLE_INSTANTIATE(T) template class HostFactors<T>

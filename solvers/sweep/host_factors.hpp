@@ -21,7 +21,6 @@ class HostFactors {
   void take_steps(Factor factor, Op op, Matrix<T> x, Range panels);
 
  private:
-  const Mover<T>& job_mover_;
   std::unique_ptr<Device> cpu_;
   std::unique_ptr<Kernels<T>> kernels_;
   std::unique_ptr<Factorization<T>> method_;

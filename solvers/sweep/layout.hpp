@@ -49,10 +49,13 @@ struct SweepLayout {
     return std::clamp<Index>(deal.panels() - slab_step() + covered, 0, deal.panels());
   }
 
-  // A panel's place in its owner's store.
-  Range stored_bytes(Index panel) const {
-    const Range local = deal.local_columns({panel, panel + 1}, deal.owner(panel));
+  // The place of the rank's share of `panels` in its store, and of one panel in its owner's.
+  Range stored_bytes(Range panels, int rank) const {
+    const Range local = deal.local_columns(panels, rank);
     return {local.begin * column_bytes(), local.end * column_bytes()};
+  }
+  Range stored_bytes(Index panel) const {
+    return stored_bytes({panel, panel + 1}, deal.owner(panel));
   }
 
   // For a store that is still to be placed.

@@ -40,8 +40,7 @@ Matrix<T> Panels<T>::resident(Range panels) const {
 
 template <Scalar T>
 void Panels<T>::prepare(Range panels) {
-  const Range local = deal().local_columns(panels, comm_.rank());
-  store_.prepare({local.begin * layout_.column_bytes(), local.end * layout_.column_bytes()});
+  store_.prepare(layout_.stored_bytes(panels, comm_.rank()));
 }
 
 template <Scalar T>

@@ -42,7 +42,7 @@ class Panels {
   // stop promptly must not queue far ahead.
   void keep_pace();
 
-  // From now on, panels have this method's footer, and none is at hand.
+  // From now on, panels have this method's footer, and out of core none is at hand.
   void use(Method method) {
     method_ = method;
     first_at_hand_ = layout_.in_core() ? 0 : deal().panels();

@@ -34,18 +34,21 @@ std::optional<Breakdown> Sweep<T>::run(Index first) {
     apply_earlier_panels(slab);
     breakdown = factor_slab(slab, flops(slab.end) - flops(slab.begin));
   }
-  reading_.finish();
-  arrival_.synchronize();
-  storing_.finish();
+  finish_transfers();
   panels_.synchronize();
   return breakdown;
 }
 
 template <Scalar T>
-void Sweep<T>::receive(Range slab) {
+void Sweep<T>::finish_transfers() {
   reading_.finish();
   arrival_.synchronize();
   storing_.finish();
+}
+
+template <Scalar T>
+void Sweep<T>::receive(Range slab) {
+  finish_transfers();
   storing_.submit([this, slab] { panels_.prepare(slab); });
   // In core all of the next slab has its place already, and otherwise what a short one leaves free.
   const Index room = layout_.slab_step() - (layout_.in_core() ? 0 : slab.size());

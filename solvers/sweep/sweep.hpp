@@ -40,6 +40,7 @@ class Sweep {
   std::optional<Breakdown> run(Index first);
 
  private:
+  void finish_transfers();
   void receive(Range slab);
   void apply_earlier_panels(Range slab);
   std::optional<Breakdown> factor_slab(Range slab, double flops);
