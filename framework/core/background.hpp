@@ -19,6 +19,9 @@ class Background {
     void wait() const {
       if (done_.valid()) done_.get();
     }
+    bool done() const {
+      return !done_.valid() || done_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    }
 
    private:
     friend Background;

@@ -1,6 +1,7 @@
 #include "framework/core/thread_pool.hpp"
 
 #include <exception>
+#include <utility>
 
 namespace ladle {
 
@@ -8,12 +9,16 @@ struct ThreadPool::Loop {
   const std::function<void(Index)>& body;
   Index count;
   int most_helpers;
+  bool can_wait = false;
   Index next = 0;
   int helpers = 0;
   std::exception_ptr error;
   std::condition_variable helpers_left;
 
   bool has_work() const { return next < count && !error; }
+  bool needier_than(const Loop& other) const {
+    return std::pair(can_wait, helpers) < std::pair(other.can_wait, other.helpers);
+  }
 };
 
 ThreadPool::ThreadPool(int threads) {
@@ -32,12 +37,22 @@ void ThreadPool::for_each(Index count, int most_threads, const std::function<voi
     return;
   }
   Loop loop{body, count, most_threads - 1};
+  run(loop);
+}
+
+void ThreadPool::for_each_when_idle(Index count, const std::function<void(Index)>& body) {
+  if (workers_.empty()) return for_each(count, body);
+  Loop loop{.body = body, .count = count, .most_helpers = size(), .can_wait = true};
+  run(loop);
+}
+
+void ThreadPool::run(Loop& loop) {
   std::unique_lock lock(mutex_);
   loops_.push_back(&loop);
   work_arrived_.notify_all();
-  while (loop.has_work()) run_next(loop, lock);
+  while (loop.has_work() && !loop.can_wait) run_next(loop, lock);
+  loop.helpers_left.wait(lock, [&] { return loop.helpers == 0 && !loop.has_work(); });
   loops_.remove(&loop);
-  loop.helpers_left.wait(lock, [&] { return loop.helpers == 0; });
   if (loop.error) std::rethrow_exception(loop.error);
 }
 
@@ -47,7 +62,7 @@ void ThreadPool::serve() {
     Loop* neediest = nullptr;
     for (Loop* loop : loops_) {
       if (!loop->has_work() || loop->helpers >= loop->most_helpers) continue;
-      if (neediest == nullptr || loop->helpers < neediest->helpers) neediest = loop;
+      if (neediest == nullptr || loop->needier_than(*neediest)) neediest = loop;
     }
     if (neediest == nullptr) {
       work_arrived_.wait(lock);
@@ -55,7 +70,7 @@ void ThreadPool::serve() {
     }
     ++neediest->helpers;
     run_next(*neediest, lock);
-    if (--neediest->helpers == 0) neediest->helpers_left.notify_one();
+    if (--neediest->helpers == 0 && !neediest->has_work()) neediest->helpers_left.notify_one();
   }
 }
 

@@ -28,8 +28,13 @@ class ThreadPool {
     for_each(count, size(), body);
   }
 
+  // The same for work that can wait, and not from a body: the workers take it up while no other
+  // loop needs them. The caller sleeps, so that no urgent thread has to share a core with it.
+  void for_each_when_idle(Index count, const std::function<void(Index)>& body);
+
  private:
   struct Loop;
+  void run(Loop& loop);
   void serve();
   void run_next(Loop& loop, std::unique_lock<std::mutex>& lock);
 

@@ -6,6 +6,7 @@
 
 #include "framework/core/checksum.hpp"
 #include "framework/core/stop.hpp"
+#include "framework/memory/copy.hpp"
 
 namespace ladle {
 namespace {
@@ -39,8 +40,7 @@ Range Store::host_part(Range range) const {
 
 void Store::keep_on_host(Bytes offset, ConstHostBytes from) {
   const Range kept = host_part({offset, offset + from.size()});
-  const ConstHostBytes part = part_of(from, offset, kept);
-  std::copy(part.begin(), part.end(), part_of(memory_.host, shape().on_device, kept).begin());
+  copy_past_caches(part_of(memory_.host, shape().on_device, kept), part_of(from, offset, kept));
 }
 
 std::uint64_t Store::write_outer(Bytes offset, Bytes piece_offset, ConstHostBytes piece) {
@@ -79,11 +79,9 @@ std::uint64_t Store::write(Bytes offset, ConstHostBytes from) {
 }
 
 void Store::prepare(Range range) {
-  constexpr Bytes step = 8 * MiB;
+  constexpr Bytes step = 2 * MiB;
   const HostBytes pages = part_of(memory_.host, shape().on_device, host_part(range));
-  ThreadPool& threads = staging_.threads();
-  // Half of the threads stay free to feed the device.
-  threads.for_each(ceil_div(pages.size(), step), threads.size() / 2, [&](Index index) {
+  staging_.threads().for_each_when_idle(ceil_div(pages.size(), step), [&](Index index) {
     stop_if_requested();
     const Range piece = chunk_of(pages.size(), step, index);
     for (Bytes at = piece.begin; at < piece.end; at += 4 * KiB) pages[at] = {};

@@ -1,4 +1,5 @@
 #include <atomic>
+#include <latch>
 
 #include "framework/core/background.hpp"
 #include "tests/support/environment.hpp"
@@ -32,6 +33,49 @@ TEST(ThreadPool, RunsNestedLoopsAndRethrows) {
     if (i == 7) fail("broke at {}", i);
   };
   EXPECT_EQ(error_of([&] { threads().for_each(100, break_at_7); }), "broke at 7");
+}
+
+TEST(ThreadPool, WorkThatCanWaitRunsWholeAndRethrows) {
+  for (const int size : {1, 3}) {
+    ThreadPool pool(size);
+    std::atomic<Index> sum = 0;
+    pool.for_each_when_idle(0, [&](Index) { sum = -1; });
+    pool.for_each_when_idle(100, [&](Index i) { sum += i; });
+    EXPECT_EQ(sum, 4950);
+    const auto break_at_7 = [](Index i) {
+      if (i == 7) fail("broke at {}", i);
+    };
+    EXPECT_EQ(error_of([&] { pool.for_each_when_idle(100, break_at_7); }), "broke at 7");
+  }
+}
+
+TEST(ThreadPool, WorkThatCanWaitGivesWay) {
+  ThreadPool pool(2);
+  std::latch idle_started(1);
+  std::latch urgent_started(1);
+  std::latch helped(1);
+  std::vector<std::string> order;  // of the one worker's tasks
+  Background other;
+  other.submit([&] {
+    pool.for_each_when_idle(2, [&](Index i) {
+      order.emplace_back("idle");
+      if (i > 0) return;
+      idle_started.count_down();
+      urgent_started.wait();
+    });
+  });
+  idle_started.wait();
+  pool.for_each(2, [&](Index i) {
+    if (i == 0) {
+      urgent_started.count_down();
+      helped.wait();
+    } else {
+      order.emplace_back("urgent");
+      helped.count_down();
+    }
+  });
+  other.finish();
+  EXPECT_EQ(order, (std::vector<std::string>{"idle", "urgent", "idle"}));
 }
 
 TEST(Background, RunsInOrderAndStopsAtAFailure) {

@@ -1,3 +1,4 @@
+#include "framework/memory/copy.hpp"
 #include "framework/memory/model.hpp"
 #include "framework/memory/store.hpp"
 #include "tests/support/environment.hpp"
@@ -31,6 +32,20 @@ TEST(MemoryModel, StatesItsErrorAtSizesItWasNotFittedOn) {
   EXPECT_NEAR(line.bytes_per_item, 12, 1e-9);
   const auto bumpy = [](Index n) { return n == 8000 ? 24 * n : 12 * n; };
   EXPECT_NEAR(fit_memory_model(sizes, bumpy).max_error, 0.5, 1e-4);
+}
+
+TEST(CopyPastCaches, CopiesJustItsSpanAtAnyAlignment) {
+  std::vector<std::byte> from(400);
+  for (Bytes i = 0; i < std::ssize(from); ++i) from[i] = std::byte(1 + i % 251);
+  for (Bytes start = 0; start < 64; ++start) {
+    for (const Bytes size : {0, 1, 63, 64, 65, 127, 128, 300}) {
+      std::vector<std::byte> to(from.size());
+      std::vector<std::byte> expected = to;
+      std::copy_n(from.begin() + 3, size, expected.begin() + start);
+      copy_past_caches(HostBytes(to).subspan(start, size), HostBytes(from).subspan(3, size));
+      ASSERT_TRUE(to == expected) << size << " bytes at " << start;
+    }
+  }
 }
 
 TEST(Store, ReadsBackAcrossEveryBoundary) {
