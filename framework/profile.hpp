@@ -16,7 +16,8 @@ struct Profile {
   // Rates in bytes a second, for one rank with all its threads.
   struct Machine {
     double device_copy = 1e10;
-    double link = 1e10;  // between host and device, through the pinned ring
+    double link = 1e10;         // between host and device, through the pinned ring
+    double pinned_link = 1e10;  // the same for memory that is pinned itself
     double first_touch = 2e9;
     double file_read = 2e9;   // of an input
     double file_write = 1e9;  // with the sync

@@ -14,6 +14,7 @@ void print_machine(const Calibration& calibration, std::ostream& out) {
       {"machine", "measured"},
       {"copy on the device", per_second(machine.device_copy)},
       {"host to device and back", per_second(machine.link)},
+      {"to device, if pinned", per_second(machine.pinned_link)},
       {"read a cached file", per_second(machine.file_read)},
       {"read the disk", per_second(machine.scratch_read)},
       {"write and sync", per_second(machine.file_write)},

@@ -61,6 +61,9 @@ Profile parse_profile(const Json& json) {
   for (const auto& [name, member] : machine_figures) {
     profile.machine.*member = rate(json.at("machine"), name);
   }
+  const Json& machine = json["machine"];
+  profile.machine.pinned_link =
+      rate(machine, machine.contains("pinned_link") ? "pinned_link" : "link");
   for (const auto& model : json.at("models").items()) {
     profile.models[model.key()] = {figure(model.value(), "fixed_bytes", 0),
                                    figure(model.value(), "bytes_per_item", -1),
@@ -109,6 +112,7 @@ std::string to_json(const Calibration& calibration) {
                          {"host", calibration.fixed.host}};
   for (const auto& [name, member] : machine_figures)
     json["machine"][name] = profile.machine.*member;
+  json["machine"]["pinned_link"] = profile.machine.pinned_link;
   json["machine"]["cached_write"] = calibration.cached_write;
   json["models"] = Json::object();
   for (const auto& [name, model] : profile.models) {

@@ -73,6 +73,12 @@ void measure_memory(Site& site, Bytes memory, Calibration& calibration) {
   });
 
   const std::unique_ptr<Stream> stream = device.make_stream();
+  const HostBytes pinned = ring.span.first(std::min(ring.span.size(), half));
+  machine.pinned_link = rate_of(pinned.size(), 3, [&] {
+    stream->copy(first.first(pinned.size()), pinned);
+    stream->synchronize();
+  });
+
   const auto copy = [&](Bytes bytes) {
     stream->copy(block.span.subspan(half, bytes), first.first(bytes));
     stream->synchronize();

@@ -27,6 +27,7 @@ const Profile& Cluster::profile_for(int ranks, bool cached_scratch) const {
   const double threads = std::min(1.0, threads_ratio("machine"));
   machine.device_copy /= on_gpu;
   machine.link *= std::min(threads, 1 / on_gpu);
+  machine.pinned_link /= on_gpu;
   machine.first_touch *= threads;
   machine.file_read *= threads;
   machine.file_write /= on_host;

@@ -15,6 +15,7 @@ const std::string sort_job =
 Calibration example() {
   Calibration calibration{{"cuda", "A card", "Ladle 1.0.0"}, {{"sort", {Effort::full, 8, GiB}}}};
   calibration.profile.machine.link = 4.3e10;
+  calibration.profile.machine.pinned_link = 5.2e10;
   calibration.profile.models["sort"] = {1000, 24.5, 0.01};
   calibration.profile.rates["sort.keys"] = 3e10;
   calibration.profile.tuning["sort.tile"] = 4096;
@@ -27,6 +28,7 @@ TEST(Profile, ComesBackAsItWasStored) {
   EXPECT_EQ(to_json(read), to_json(example()));
   EXPECT_EQ(read.identity, example().identity);
   EXPECT_EQ(read.profile.machine.link, 4.3e10);
+  EXPECT_EQ(read.profile.machine.pinned_link, 5.2e10);
   EXPECT_EQ(read.profile.models.at("sort").bytes(2), 1049);
   EXPECT_EQ(read.profile.tuned("sort.tile", 0), 4096);
   EXPECT_EQ(read.parts.at("sort").threads, 8);
@@ -36,6 +38,7 @@ TEST(Profile, OfVersion1IsAlwaysRead) {
   const Calibration read =
       parse_calibration(read_file(LADLE_SOURCE_DIR "/tests/scheduler/profile-v1.json"));
   EXPECT_EQ(read.parts.at("sort").effort, Effort::full);
+  EXPECT_EQ(read.profile.machine.pinned_link, read.profile.machine.link);  // it is optional
   EXPECT_GT(read.profile.models.at("gather").bytes_per_item, 8);
 }
 
