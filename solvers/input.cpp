@@ -29,6 +29,12 @@ Event Input<T>::read_matrix(const Box& box, Matrix<T> to) const {
 }
 
 template <Scalar T>
+void Input<T>::read_tile(const Box& box, HostMatrix<T> to) const {
+  read_stored(box, false, to);
+  shift_and_scale(box, to);
+}
+
+template <Scalar T>
 Event Input<T>::read_rectangle(const Box& box, bool mirrored, Matrix<T> to) const {
   const bool by_rows = problem_.a->info().layout == Layout::row_major;
   const bool across = problem_.adjoint != mirrored;

@@ -17,6 +17,9 @@ class Input {
   // A box of M. With `triangle`, it must have M's full height. The event tells when it has arrived.
   [[nodiscard]] Event read_matrix(const Box& box, Matrix<T> to) const;
 
+  // A box of M, into dense host memory. Not with `triangle`.
+  void read_tile(const Box& box, HostMatrix<T> to) const;
+
   // A box of b, into dense memory. Fails on an entry that is not finite.
   void read_sides(const Box& box, HostMatrix<T> to) const;
 

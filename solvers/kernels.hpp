@@ -31,6 +31,9 @@ class Kernels {
  public:
   virtual ~Kernels() = default;
 
+  // A hint that there is time now for what would delay the first call.
+  virtual void warm_up(Stream& /*stream*/) {}
+
   // C = alpha op(A) op(B) + beta C
   virtual void multiply(T alpha, Op op_a, Matrix<T> a, Op op_b, Matrix<T> b, T beta, Matrix<T> c,
                         Stream& stream) = 0;

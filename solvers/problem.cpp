@@ -131,6 +131,10 @@ void Problem::check_keys() const {
   }
 }
 
+bool Problem::has_plain_rows() const {
+  return a && a->info().contiguous && a->info().layout == Layout::row_major && adjoint && !triangle;
+}
+
 bool Problem::declared_hermitian() const {
   if (complex_matrix) return triangle && symmetry == Symmetry::hermitian;
   return triangle || (a && a->info().symmetric);

@@ -21,6 +21,9 @@ struct Problem {
   // How M acts when A acts as `op`.
   Op on_factored(Op op) const { return adjoint ? opposite(op) : op; }
 
+  // Whether M's columns are A's rows as they lie in the file, which can be read in pieces.
+  bool has_plain_rows() const;
+
   // Whether A is Hermitian by its format or by the job's word.
   bool declared_hermitian() const;
   // The method to start with, unless a look at A suggests Cholesky.

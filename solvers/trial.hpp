@@ -62,7 +62,8 @@ class Trial : private PanelSource<T> {
   double factor() {
     const double start = now();
     stream().zero(statistics_.span().bytes());
-    Sweep<T> sweep(*method_, *kernels_, panels_, *this, log_, [](auto&&...) {});
+    const auto ignore = [](auto&&...) {};
+    Sweep<T> sweep(*method_, *kernels_, panels_, *this, log_, ignore, ignore);
     LADLE_ASSERT(!sweep.run(0));
     return now() - start;
   }

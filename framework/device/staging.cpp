@@ -119,6 +119,10 @@ void Staging::download_tiles(Index count, const Tiling& tiling, const Drain& dra
   });
 }
 
+void Staging::lend_slots(Index count, const Fill& task) {
+  for_each(count, [&](Index index) { task(index, Lease(*this).memory(shape_.slot_bytes)); });
+}
+
 void Staging::send(DeviceBytes to, const Pitch& pitch, Index label, const Fill& fill) {
   Lease slot(*this);
   const HostBytes memory = slot.memory(pitch.lines * pitch.line_bytes);

@@ -56,6 +56,9 @@ class Staging {
   [[nodiscard]] Event upload_tiles(Index count, const Tiling& tiling, const Fill& fill);
   void download_tiles(Index count, const Tiling& tiling, const Drain& drain);
 
+  // Runs `count` tasks that move nothing, and lends each a slot to work in.
+  void lend_slots(Index count, const Fill& task);
+
   // The size of piece that suits a transfer of `size` bytes.
   Bytes piece_bytes(Bytes size) const;
 

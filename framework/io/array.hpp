@@ -58,8 +58,9 @@ struct ArrayInfo {
   ElementType type;
   Shape shape;                        // as the user sees it
   Layout layout = Layout::row_major;  // the order that is cheap to read
-  bool symmetric = false;  // by its format, as a packed triangle is; reads give both halves
-  ObjectName origin;       // whose attributes an output keeps
+  bool symmetric = false;   // by its format, as a packed triangle is; reads give both halves
+  bool contiguous = false;  // it lies whole in one file, so a read costs only what it asks for
+  ObjectName origin;        // whose attributes an output keeps
   std::vector<std::string> warnings;  // for the job that reads it
 };
 

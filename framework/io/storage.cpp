@@ -167,6 +167,8 @@ StoragePtr contiguous_storage(const InputFile& file, Bytes offset, const Shape& 
 ArrayPtr make_array(const FoundArray& found, const Source& source) {
   FoundArray array = found;
   array.info.type = array.type.type;
+  array.info.contiguous =
+      dynamic_cast<const Contiguous*>(found.storage.get()) != nullptr && !source.packed_lower;
   if (source.layout ? source.layout == Layout::column_major : array.reversed) reverse_axes(array);
   if (source.select) select(array, *source.select);
   if (source.packed_lower) unpack(array);

@@ -43,15 +43,17 @@ double estimate_rcond(double norm, HostMatrix<T> probes, HostMatrix<T> solutions
   for (Index j = 0; j < probe_count; ++j) {
     for (T& value : solutions.column(j)) value = value == T{0} ? 1 : value / std::abs(value);
   }
-  solve(Op::adjoint, solutions, probes);
+  solve(Op::adjoint, solutions, probes, 0);
   Index column = -1;
+  Index first_column = probes.rows();
   for (Index j = 0; j < probe_count; ++j) {
     column = largest_entry(probes.column(j), column);
     inverse_norm = std::max(inverse_norm, one_norm(probes.column(j).subspan(column, 1)));
     std::fill_n(probes.column(j).data(), probes.rows(), T{0});
     probes(column, j) = 1;
+    first_column = std::min(first_column, column);
   }
-  solve(Op::plain, probes, solutions);
+  solve(Op::plain, probes, solutions, first_column);
   take_bounds();
   return 1 / inverse_norm / norm;
 }

@@ -22,9 +22,9 @@ inline constexpr Index probe_count = 2;
 template <Scalar T>
 void fill_probes(HostMatrix<T> probes);
 
-// to = op(A)^-1 from, or its least-squares counterpart
+// to = op(A)^-1 from, or its least-squares counterpart. Above `first_row`, `from` is zero.
 template <Scalar T>
-using SolveWith = std::function<void(Op op, HostMatrix<T> from, HostMatrix<T> to)>;
+using SolveWith = std::function<void(Op op, HostMatrix<T> from, HostMatrix<T> to, Index first_row)>;
 
 // Estimates 1 / (norm ||A^-1||) in the 1-norm, from the probes and their solutions, which it
 // overwrites. This is one round of Higham and Tisseur's block form of Hager's method: two more

@@ -18,7 +18,6 @@ namespace ladle::solvers {
 namespace {
 
 // A is read in blocks that stay in the first cache while each column of B uses them.
-constexpr int group = 8;  // columns, each a stream for the prefetcher
 template <class T>
 constexpr Index strip = 256 / size_of<T>;  // rows
 
@@ -100,7 +99,9 @@ LADLE_ALSO_WITH_AVX void multiply_on_one_thread(T alpha, Op op, HostMatrix<T> a,
     for (T& value : c.column(j)) value = beta == T{0} ? 0 : beta * value;
   }
   Index first = 0;
-  for (; first + group <= a.columns(); first += group) add_group<group>(alpha, op, a, first, b, c);
+  for (; first + narrow_group <= a.columns(); first += narrow_group) {
+    add_group<narrow_group>(alpha, op, a, first, b, c);
+  }
   for (; first < a.columns(); ++first) add_group<1>(alpha, op, a, first, b, c);
 }
 
@@ -110,7 +111,7 @@ template <Scalar T>
 void multiply_narrow(T alpha, Op op, HostMatrix<T> a, HostMatrix<T> b, T beta, HostMatrix<T> c) {
   // Threads take different rows of C, so the result does not depend on their timing.
   constexpr Index most_rows = 4096;
-  const Index even = round_up(ceil_div(c.rows(), 2 * Index{omp_get_max_threads()}), group);
+  const Index even = round_up(ceil_div(c.rows(), 2 * Index{omp_get_max_threads()}), narrow_group);
   const Index step = std::min(even, most_rows);
 #pragma omp parallel for schedule(dynamic)
   for (Index first = 0; first < c.rows(); first += step) {
@@ -120,8 +121,14 @@ void multiply_narrow(T alpha, Op op, HostMatrix<T> a, HostMatrix<T> b, T beta, H
   }
 }
 
-#define LADLE_INSTANTIATE(T) \
-  template void multiply_narrow(T, Op, HostMatrix<T>, HostMatrix<T>, T, HostMatrix<T>)
+template <Scalar T>
+void add_narrow_product(Op op, HostMatrix<T> a, HostMatrix<T> b, HostMatrix<T> c) {
+  multiply_on_one_thread<T>(1, op, a, b, 1, c);
+}
+
+#define LADLE_INSTANTIATE(T)                                                            \
+  template void multiply_narrow(T, Op, HostMatrix<T>, HostMatrix<T>, T, HostMatrix<T>); \
+  template void add_narrow_product(Op, HostMatrix<T>, HostMatrix<T>, HostMatrix<T>)
 LADLE_FOR_EACH_SCALAR(LADLE_INSTANTIATE);
 
 }  // namespace ladle::solvers

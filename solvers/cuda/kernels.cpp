@@ -17,6 +17,17 @@ class CudaKernels final : public Kernels<T> {
   CudaKernels(Device& device, DeviceBytes workspace)
       : device_(device), leaves_{device.info(), workspace} {}
 
+  // cuBLAS takes a sixth of a second to load what its first product needs.
+  void warm_up(Stream& stream) override {
+    if (leaves_.stamps_used > 0) return;  // the workspace is taken, and the time is past
+    const DeviceSpan<T> memory = leaves_.workspace.template as<T>();
+    const auto order = std::min<Index>(64, static_cast<Index>(std::sqrt(memory.size() / 2)));
+    const Matrix<T> both(memory, order, 2 * order);
+    stream.zero(leaves_.workspace);
+    multiply(1, Op::plain, both.left(order), Op::plain, both.left(order), 1, both.right_of(order),
+             stream);
+  }
+
   void multiply(T alpha, Op op_a, Matrix<T> a, Op op_b, Matrix<T> b, T beta, Matrix<T> c,
                 Stream& stream) override {
     if (c.empty()) return;

@@ -3,12 +3,15 @@
 namespace ladle::solvers {
 
 template <Scalar T>
-void Factorization<T>::solve_upper(const Panel<T>& panel, Op op, Matrix<T> x, Lane<T>& lane) const {
+void Factorization<T>::solve_upper(const Panel<T>& panel, Op op, Matrix<T> x, Lane<T>& lane,
+                                   Index first_row) const {
   Stream& stream = *lane.stream;
   const Matrix<T> x0 = x.top(panel.columns.begin);
   const Matrix<T> x1 = x.rows(panel.columns);
   if (op == Op::adjoint) {
-    kernels_.subtract_product(x1, op, panel.above(), x0, stream);  // X1 -= U01^H X0
+    const Index skipped = std::min(first_row, x0.rows());
+    kernels_.subtract_product(x1, op, panel.above().below(skipped), x0.below(skipped),
+                              stream);  // X1 -= U01^H X0
   }
   kernels_.solve(Side::left, Part::upper, op, triangle(panel), x1, stream);  // X1 = op(U11)^-1 X1
   if (op == Op::plain)

@@ -54,7 +54,9 @@ class Factorization {
   virtual void solve_lower(const Panel<T>& panel, Op op, Matrix<T> x, Lane<T>& lane) const = 0;
 
   // The panel's step of X = op(U)^-1 X. It reads the panel's above() and triangle().
-  void solve_upper(const Panel<T>& panel, Op op, Matrix<T> x, Lane<T>& lane) const;
+  // The adjoint skips the rows above `first_row`, where X is zero.
+  void solve_upper(const Panel<T>& panel, Op op, Matrix<T> x, Lane<T>& lane,
+                   Index first_row = 0) const;
 
   // U's diagonal block, in the upper triangle.
   virtual Matrix<T> triangle(const Panel<T>& panel) const { return panel.diagonal(); }

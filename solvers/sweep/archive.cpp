@@ -89,7 +89,7 @@ void load_factors(Workbench<T>& bench, Panels<T>& panels) {
       panels.keep(k, memory);
     };
     if (panels.layout().in_core()) {
-      read(panels.resident({k, k + 1}));
+      read(panels.place_of(k));
     } else {
       panels.with_buffer(deal.columns_of(k).size(), read);
     }

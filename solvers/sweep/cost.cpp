@@ -6,6 +6,8 @@
 namespace ladle::solvers {
 namespace {
 
+constexpr double unpinning_rate = 5e10;  // bytes a second, on one thread of the driver
+
 // Seconds for the parts of a job, if its first attempt succeeds and needs no refinement.
 class Cost {
  public:
@@ -27,7 +29,8 @@ class Cost {
   double total() const {
     const double filling = problem_.saved ? read(share_) + keep() : factor();
     const double saving = problem_.want.factors ? fetch(share_) + share_ / machine_.file_write : 0;
-    return filling + solve() + invert() + saving;
+    const double unpinning = layout_.pinned ? away() * share_ / unpinning_rate : 0;
+    return filling + solve() + invert() + saving + unpinning;
   }
 
  private:
@@ -87,15 +90,12 @@ class Cost {
     const double checks = !problem_.a ? 0 : problem_.tall() ? 2 : 1;
     const double block_bytes = (leading + probe_count) * bytes_ / n_;
     const double stepping = steps(2 * panels_) + broadcast(2 * panels_ * block_bytes);
-    const auto pass = [&](double columns) {
-      // The host only reads the factors, where a copy to the device also writes them.
-      if (plan_.host_solver > 0 && columns <= few_columns) return stepping + refetch() / 2;
-      return stepping + refetch() + 2 * bytes_ / machine_.device_copy;
-    };
-    const double first = pass(leading + probe_count) +
-                         (problem_.saved ? 0 : 2 * pass(probe_count)) +
-                         (1 + checks) * compute(flops_for(leading)) +
-                         checks * (plan_.keeps_input ? 0 : read(share_));
+    const double pass = stepping + refetch() + 2 * bytes_ / machine_.device_copy;
+    const double estimate = problem_.saved ? 0 : 2 * pass;
+    const double check = checks * reread();
+    const double first =
+        (plan_.starts_early ? 0.5 : 1) * pass + (1 + checks) * compute(flops_for(leading)) +
+        (plan_.estimates_beside_check(problem_) ? std::max(estimate, check) : estimate + check);
 
     const double others = static_cast<double>(problem_.sides) - leading;
     const double rounds = std::ceil(others / ranks_ / static_cast<double>(plan_.block_columns));
@@ -103,6 +103,13 @@ class Cost {
     const double side_bytes = static_cast<double>(problem_.sides) * bytes_ / n_ / ranks_;
     return first + dealt_solves(others, rounds) + checks * compute(flops_for(others)) / ranks_ +
            rereading + 5 * read(side_bytes) + side_bytes / machine_.file_write;
+  }
+
+  // A, to check the first block.
+  double reread() const {
+    if (plan_.keeps_input) return 0;
+    return plan_.checks_on_host(plan_.first_block_columns(problem_)) ? share_ / machine_.file_read
+                                                                     : read(share_);
   }
 
   double invert() const {
@@ -137,25 +144,28 @@ class Cost {
   double keep() const {
     if (layout_.in_core()) return concurrent_ ? 0 : share_ / machine_.first_touch;
     const double touching = static_cast<double>(layout_.store.on_host) / machine_.first_touch;
-    const double disk = layout_.store.tier() == Tier::disk ? share_ / machine_.scratch_write : 0;
-    return together(share_ / machine_.link + disk, touching);
+    if (layout_.store.tier() == Tier::host) {
+      return away() * together(share_ / machine_.link, touching);
+    }
+    return together(share_ / machine_.link + share_ / machine_.scratch_write, touching);
   }
 
   // From this rank's store to its device.
   double fetch(double bytes) const {
     if (layout_.in_core()) return 0;
+    if (layout_.pinned) return bytes / machine_.pinned_link;
     const double cached =
         static_cast<double>(layout_.store.on_host) / static_cast<double>(layout_.store.size);
     return bytes *
            (cached / machine_.link + (1 - cached) / std::min(machine_.scratch_read, machine_.link));
   }
 
-  // The finished factors, but for those that the last slab leaves at hand.
-  double refetch() const {
-    const Index away =
-        problem_.saved ? layout_.deal.panels() : layout_.first_panel_beyond(plan_.block_bytes());
-    return fetch(share_ * static_cast<double>(away) / panels_);
+  // The part of the finished factors that the last slab does not leave at hand.
+  double away() const {
+    if (problem_.saved) return 1;
+    return static_cast<double>(layout_.first_panel_beyond(plan_.block_bytes())) / panels_;
   }
+  double refetch() const { return fetch(away() * share_); }
 
   double broadcast(double bytes) const {
     return ranks_ == 1 ? 0 : bytes * (1 / machine_.network + 2 / machine_.link);

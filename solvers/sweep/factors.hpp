@@ -7,19 +7,12 @@ namespace ladle::solvers {
 // Whether all ranks hold the same block of columns and work on it together, or each has its own.
 enum class Sharing { same_block, own_block };
 
-enum class Factor { lower, upper };
-
-template <Scalar T>
-class HostFactors;
-
 // Solves with a finished factorization M = F U. Every call is collective.
 template <Scalar T>
 class Factors {
  public:
-  // For a few columns, `on_host` takes the panels that are not at hand.
-  Factors(const Factorization<T>& method, Kernels<T>& kernels, Panels<T>& panels,
-          HostFactors<T>* on_host = nullptr)
-      : method_(method), kernels_(kernels), panels_(panels), on_host_(on_host) {}
+  Factors(const Factorization<T>& method, Kernels<T>& kernels, Panels<T>& panels)
+      : method_(method), kernels_(kernels), panels_(panels) {}
 
   Method method() const { return method_.method(); }
 
@@ -30,16 +23,28 @@ class Factors {
   // X = U^-H X, the first half of an adjoint solve.
   void solve_half(Matrix<T> x, Sharing sharing, Index first_row) const;
 
-  // Some panels' steps of X = op(factor)^-1 X, on the device.
-  void take_steps(Factor factor, Op op, Matrix<T> x, Sharing sharing, Range panels) const;
+  // solve() in two parts. The first takes the panels from left to right, so on one rank it can take
+  // each as soon as that is factored.
+  void advance_solve(Op op, const Panel<T>& panel, Matrix<T> x) const;
+  void finish_solve(Op op, Matrix<T> x, Sharing sharing) const;
 
  private:
-  void pass(Factor factor, Op op, Matrix<T> x, Sharing sharing, Index first_panel = 0) const;
+  enum class Factor { lower, upper };
+
+  // X = op(factor)^-1 X, which takes a step for each panel.
+  struct Division {
+    Factor factor;
+    Op op;
+    Index first_row = 0;  // above it, X is zero and stays so
+  };
+
+  Division first_half(Op op, Index first_row) const;
+  void divide(const Division& by, Matrix<T> x, Sharing sharing) const;
+  void take_step(const Division& by, const Panel<T>& panel, Matrix<T> x) const;
 
   const Factorization<T>& method_;
   Kernels<T>& kernels_;
   Panels<T>& panels_;
-  HostFactors<T>* on_host_;
 };
 
 }  // namespace ladle::solvers

@@ -13,14 +13,17 @@ struct SweepLayout {
   Index rows = 0;
   Index stride = 0;  // leaves room for the footer of any method that the job may use
   Bytes scalar_bytes = 0;
-  Index slab_panels = 1;        // of each rank, in one slab
-  StoreShape store;             // of the finished panels; wholly on the device or not at all
-  int buffers = 0;              // for panels that pass through the device
+  Index slab_panels = 1;  // of each rank, in one slab
+  StoreShape store;       // of the finished panels; wholly on the device or not at all
+  bool pinned = false;    // for a store on the host: whether the device copies without the ring
+  int buffers = 0;        // for panels that pass through the device
   Index reflected_columns = 0;  // that QR updates at once; 0 if the job cannot come to QR
 
   // In core, a slab is a window on the store. Otherwise it has memory of its own.
   bool in_core() const { return store.tier() == Tier::device; }
   Bytes column_bytes() const { return checked_multiply(stride, scalar_bytes); }
+  // What the driver takes of the device's memory: 8 bytes for each pinned page.
+  Bytes page_tables() const { return pinned ? store.size / 512 : 0; }
   Index most_local_columns() const { return deal.local_columns({0, deal.panels()}, 0).size(); }
   Index slab_columns() const { return slab_panels * deal.width; }
   Index slab_step() const { return slab_panels * deal.ranks; }
@@ -71,23 +74,21 @@ struct SweepLayout {
 struct SweepMemory {
   // Once the matrix is factored, the slab's memory is free for `spare_bytes` of other work.
   SweepMemory(Workspace& memory, const SweepLayout& layout, Bytes spare_bytes)
-      : SweepMemory(StoreMemory(memory, layout.store), memory, layout, spare_bytes) {}
-
-  SweepMemory(const StoreMemory& placed, Workspace& memory, const SweepLayout& layout,
-              Bytes spare_bytes)
-      : store(placed),
+      : store(memory, layout.store),
         slab(memory.device.take(std::max(
             spare_bytes, layout.in_core() ? 0 : layout.slab_columns() * layout.column_bytes()))),
         buffers(memory.device.take(layout.buffers * layout.deal.width * layout.column_bytes())),
         bulk_work(take_work(memory, layout, layout.reflected_columns)),
         ahead_work(
-            take_work(memory, layout, std::min(layout.reflected_columns, layout.deal.width))) {}
+            take_work(memory, layout, std::min(layout.reflected_columns, layout.deal.width))),
+        first_spared(layout.first_panel_beyond(spare_bytes)) {}
 
   StoreMemory store;
   DeviceBytes slab;
   DeviceBytes buffers;
   DeviceBytes bulk_work;
   DeviceBytes ahead_work;
+  Index first_spared;  // out of core, the other work leaves the panels from here on in place
 
  private:
   static DeviceBytes take_work(Workspace& memory, const SweepLayout& layout, Index columns) {

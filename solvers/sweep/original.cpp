@@ -1,6 +1,31 @@
 #include "solvers/sweep/original.hpp"
 
+#include "solvers/cpu/narrow_product.hpp"
+
 namespace ladle::solvers {
+namespace {
+
+// One thread's work in multiply_on_host. A tile and its rows of X fit the second cache.
+constexpr Index band_columns = 32;
+constexpr Bytes tile_bytes = 512 * KiB;
+
+// Y += M^H X, for the columns `band` of M.
+template <Scalar T>
+void multiply_band(const Input<T>& input, Range band, HostMatrix<T> x, HostMatrix<T> y,
+                   HostSpan<T> memory) {
+  const Index height = memory.size() / narrow_group;
+  for (Index down = 0; down * height < x.rows(); ++down) {
+    const Range rows = chunk_of(x.rows(), height, down);
+    for (Index across = 0; across * narrow_group < band.size(); ++across) {
+      const Range columns = shifted(chunk_of(band.size(), narrow_group, across), band.begin);
+      const HostMatrix<T> tile(memory, rows.size(), columns.size());
+      input.read_tile({rows, columns}, tile);
+      add_narrow_product(Op::adjoint, tile, x.rows(rows), y.rows(columns));
+    }
+  }
+}
+
+}  // namespace
 
 template <Scalar T>
 Event Original<T>::read(Index panel, Matrix<T> to) {
@@ -110,6 +135,22 @@ void Original<T>::multiply(Op op, Matrix<T> x, Matrix<T> y, Sharing sharing) {
     panels_.keep_pace();
   }
   stream.synchronize();
+}
+
+template <Scalar T>
+void Original<T>::multiply_on_host(HostMatrix<T> x, HostMatrix<T> y, Sharing sharing) {
+  if (x.empty()) return;
+  const Deal& deal = panels_.deal();
+  const std::vector<Range> runs = sharing == Sharing::same_block
+                                      ? deal.runs({0, deal.panels()}, panels_.comm().rank())
+                                      : std::vector{Range{0, deal.columns}};
+  for (Index j = 0; j < y.columns(); ++j) std::fill_n(y.column(j).data(), y.rows(), T{0});
+  for (const Range run : runs) {
+    bench_.staging.lend_slots(ceil_div(run.size(), band_columns), [&](Index band, HostBytes slot) {
+      multiply_band(bench_.input, shifted(chunk_of(run.size(), band_columns, band), run.begin), x,
+                    y, slot.first(std::min(slot.size(), tile_bytes)).as<T>());
+    });
+  }
 }
 
 #define LADLE_INSTANTIATE(T) template class Original<T>

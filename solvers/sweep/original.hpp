@@ -31,6 +31,10 @@ class Original final : public PanelSource<T> {
   // each is left with a term of Y, and the caller adds them up.
   void multiply(Op op, Matrix<T> x, Matrix<T> y, Sharing sharing);
 
+  // Y = A X likewise, for a few columns and an A with plain rows. The host's threads multiply
+  // what they read while it is in their caches, which is less work than sending it to the device.
+  void multiply_on_host(HostMatrix<T> x, HostMatrix<T> y, Sharing sharing);
+
  private:
   void with_panel(Index panel, const std::function<void(Matrix<T>)>& queue_work);
   Matrix<T> kept(Index panel) const;

@@ -9,10 +9,11 @@ Panels<T>::Panels(const SweepLayout& layout, const SweepMemory& memory, Store& s
                   const Mover<T>& mover, Comm& comm, Device& device)
     : layout_(layout),
       store_(store),
-      host_store_(memory.store.host),
+      pinned_(layout, memory.store.host, device),
       slab_(memory.slab),
       mover_(mover),
       comm_(comm),
+      first_spared_(memory.first_spared),
       bulk_{memory.bulk_work.as<T>(), device.make_stream()},
       ahead_{memory.ahead_work.as<T>(), device.make_stream(Priority::high)} {
   for (int buffer = 0; buffer < layout.buffers; ++buffer) {
@@ -39,22 +40,15 @@ Matrix<T> Panels<T>::resident(Range panels) const {
 }
 
 template <Scalar T>
-void Panels<T>::prepare(Range panels) {
-  store_.prepare(layout_.stored_bytes(panels, comm_.rank()));
-}
-
-template <Scalar T>
-void Panels<T>::keep_rows(Range panels, Range rows, Matrix<T> memory) {
-  LADLE_ASSERT(layout_.store.tier() == Tier::host);
-  const HostMatrix<T> all(host_store_.template as<T>(), height(), layout_.most_local_columns(),
-                          layout_.stride);
-  mover_.download(all.block(rows, deal().local_columns(panels, comm_.rank())), memory.rows(rows));
+void Panels<T>::prepare(Index panel) {
+  // One that an earlier attempt pinned has its pages, and may be written at any time.
+  if (!pinned_.holds(panel)) store_.prepare(layout_.stored_bytes(panel));
 }
 
 template <Scalar T>
 std::uint64_t Panels<T>::keep(Index panel, Matrix<T> memory, Index first_row) {
-  if (first_row > 0) {
-    keep_rows({panel, panel + 1}, {first_row, height()}, memory);
+  if (pinned_.holds(panel)) {
+    pinned_.download(panel, {first_row, height()}, memory).synchronize();
     return 0;
   }
   const DeviceSpan<const T> whole(memory.data(), memory.columns() * layout_.stride);
@@ -74,36 +68,42 @@ void Panels<T>::with_buffer(Index columns, const std::function<void(Matrix<T>)>&
 
 template <Scalar T>
 void Panels<T>::with_whole(Index panel, const std::function<void(Matrix<T>)>& queue_work) {
-  fetch(panel, {{0, height()}}, queue_work);
+  fetch(panel, {{0, height()}}, true, queue_work);
 }
 
 template <Scalar T>
-void Panels<T>::fetch(Index panel, const std::vector<Range>& rows,
+void Panels<T>::fetch(Index panel, const std::vector<Range>& rows, bool for_the_host,
                       const std::function<void(Matrix<T>)>& use) {
-  if (panel >= first_at_hand_) return use(resident({panel, panel + 1}));
+  if (panel >= first_at_hand_) return use(place_of(panel));
   with_buffer(deal().columns_of(panel).size(), [&](Matrix<T> memory) {
-    for (const Range range : rows) read_rows(panel, range, memory.rows(range));
+    for (const Range range : rows) {
+      const Event arrival = read_rows(panel, range, memory);
+      bulk_.stream->wait(arrival);
+      if (for_the_host) arrival.synchronize();
+    }
     use(memory);
   });
 }
 
 template <Scalar T>
-void Panels<T>::read_rows(Index panel, Range rows, Matrix<T> to) {
+Event Panels<T>::read_rows(Index panel, Range rows, Matrix<T> memory) {
+  if (pinned_.holds(panel)) return pinned_.upload(panel, rows, memory);
   const Bytes start = layout_.stored_bytes(panel).begin + rows.begin * size_of<T>;
-  mover_.upload(to, Layout::column_major, [&](const Box& box, HostMatrix<T> tile) {
-    for (Index j = 0; j < tile.columns(); ++j) {
-      const Index element = (box.columns.begin + j) * layout_.stride + box.rows.begin;
-      store_.read(start + element * size_of<T>, tile.column(j).bytes());
-    }
-  });
+  return mover_.start_upload(
+      memory.rows(rows), Layout::column_major, [&](const Box& box, HostMatrix<T> tile) {
+        for (Index j = 0; j < tile.columns(); ++j) {
+          const Index element = (box.columns.begin + j) * layout_.stride + box.rows.begin;
+          store_.read(start + element * size_of<T>, tile.column(j).bytes());
+        }
+      });
 }
 
 template <Scalar T>
 std::vector<Range> Panels<T>::rows_read(Index panel, const Pass& pass) const {
   const Range columns = deal().columns_of(panel);
   if (!pass.upper) return {{std::max(columns.begin, pass.first_row), height()}};
-  if (method_ == Method::lu) return {{0, columns.end}};
-  return {{0, columns.begin}, {layout_.rows, height()}};
+  if (method_ == Method::lu) return {{pass.first_row, columns.end}};
+  return {{pass.first_row, columns.begin}, {layout_.rows, height()}};
 }
 
 template <Scalar T>
@@ -141,7 +141,7 @@ void Panels<T>::for_each(const Pass& pass, const Visit& visit) {
     };
     const Index own = deal().next_owned(round.begin, comm_.rank());
     if (own < round.end) {
-      fetch(own, rows_read(own, pass), share_round);
+      fetch(own, rows_read(own, pass), deal().ranks > 1, share_round);
     } else {
       share_round({});
     }

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "solvers/methods/factorization.hpp"
-#include "solvers/sweep/layout.hpp"
+#include "solvers/sweep/pinned_panels.hpp"
 
 namespace ladle::solvers {
 
@@ -58,17 +58,25 @@ class Panels {
   }
   // The place on the device of this rank's share of `panels`. Out of core they must be of one slab.
   Matrix<T> resident(Range panels) const;
+  Matrix<T> place_of(Index panel) const { return resident({panel, panel + 1}); }
 
-  // Out of core, the last slab need not be fetched: says that it is still in place from `first` on.
-  void leave_at_hand(Index first) { first_at_hand_ = std::min(first_at_hand_, first); }
-  Index first_at_hand() const { return first_at_hand_; }
+  // Out of core, most of the last slab stays in place, and so need not be fetched. Says that this
+  // run has factored the panels from `first` on.
+  void leave_at_hand(Index first) {
+    first_at_hand_ = std::min(first_at_hand_, std::max(first, first_spared_));
+  }
 
-  // Any thread may call the next three. This one is a hint, that `panels` will be kept soon.
-  void prepare(Range panels);
-  // Stores some rows of this rank's share of `panels`. Not for a store on disk, which checks
-  // whole panels.
-  void keep_rows(Range panels, Range rows, Matrix<T> memory);
-  // Stores one of this rank's panels, from `first_row` down. Returns what Store::write does.
+  // The sweep must store the panels before this one. What stays in place only a checkpoint needs.
+  Index stored_end() const {
+    return layout_.store.tier() == Tier::host ? first_spared_ : deal().panels();
+  }
+
+  PinnedPanels<T>& pinned() { return pinned_; }
+
+  // Any thread may call the next two, for one of this rank's panels. This one is a hint, that it
+  // will be kept.
+  void prepare(Index panel);
+  // Returns what Store::write does. A pinned panel's rows above `first_row` are stored already.
   std::uint64_t keep(Index panel, Matrix<T> memory, Index first_row = 0);
 
   // Runs `queue_work` on a free buffer, which stays taken until the lanes have done that work.
@@ -93,18 +101,20 @@ class Panels {
     Event ahead_done;
   };
 
-  void fetch(Index panel, const std::vector<Range>& rows,
+  // Unless the rows are `for_the_host`, only the bulk lane waits for them.
+  void fetch(Index panel, const std::vector<Range>& rows, bool for_the_host,
              const std::function<void(Matrix<T>)>& use);
-  void read_rows(Index panel, Range rows, Matrix<T> to);
+  [[nodiscard]] Event read_rows(Index panel, Range rows, Matrix<T> memory);
   std::vector<Range> rows_read(Index panel, const Pass& pass) const;
 
   const SweepLayout& layout_;
   Store& store_;
-  HostBytes host_store_;
+  PinnedPanels<T> pinned_;
   DeviceBytes slab_;
   const Mover<T>& mover_;
   Comm& comm_;
   Method method_ = Method::qr;
+  Index first_spared_;
   Index first_at_hand_ = 0;
   std::deque<Buffer> free_buffers_;
   std::deque<Event> recent_steps_;

@@ -3,7 +3,6 @@
 #include "solvers/checks/condition.hpp"
 #include "solvers/methods/panel.hpp"
 #include "solvers/speeds.hpp"
-#include "solvers/sweep/host_factors.hpp"
 
 namespace ladle::solvers {
 namespace {
@@ -70,7 +69,8 @@ class Planner {
   // Scratch is left out: no size changes that need much, and a refusal should name it alone.
   bool fits(const SweepPlan& plan) const {
     const Footprint memory = footprint(plan);
-    return memory.device <= resources_.budget.device && memory.host <= resources_.budget.host;
+    return memory.device + plan.layout.page_tables() <= resources_.budget.device &&
+           memory.host <= resources_.budget.host;
   }
 
   // Raises one of the plan's sizes towards `most`.
@@ -84,6 +84,12 @@ class Planner {
     });
   }
 
+  void enable_if_it_fits(SweepPlan& plan, bool& option) const {
+    option = true;
+    option = fits(plan);
+  }
+
+  // The sizes and options take their turns at the budgets, in order of their worth.
   std::optional<SweepPlan> fitting(Index width) const {
     SweepPlan plan = smallest(width, false);
     if (!fits(plan)) plan = smallest(width, true);
@@ -95,15 +101,11 @@ class Planner {
     const Index sides =
         problem_.sides <= few_sides ? problem_.sides : ceil_div(problem_.sides, ranks);
     grow(plan, plan.block_columns, std::min(sides, few_sides) + probe_count);
-    if (layout.reflected_columns > 0) {
-      const Index affordable = resources_.budget.device / 32 / (width * layout.scalar_bytes);
-      grow(plan, layout.reflected_columns,
-           std::min(
-               {std::max(layout.most_local_columns(), sides), affordable, most_reflected_columns}));
-    }
+    if (problem_.planned_method() == Method::qr) grow_reflections(plan, sides);
     if (tier_ == Tier::device) {
       layout.slab_panels = own_panels;
     } else if (!problem_.saved) {
+      if (tier_ == Tier::host && copies_overlap()) enable_if_it_fits(plan, layout.pinned);
       grow(plan, layout.slab_panels, own_panels);
     }
     grow(plan, plan.block_columns, std::min(sides + probe_count, widest_block));
@@ -112,22 +114,36 @@ class Planner {
       grow(plan, plan.inverse_columns,
            std::min(std::max(width, ceil_div(problem_.order(), 4 * ranks)), widest_block));
     }
-    if (tier_ == Tier::device && overlaps_reading() && !problem_.saved) {
-      plan.keeps_input = true;
-      plan.keeps_input = fits(plan);
-      choose_slabs_in_core(plan);
-    }
-    // Several ranks would solve in turn, whereas their links all work at once.
-    if (tier_ == Tier::host && ranks == 1) {
-      plan.host_solver = host_solver_bytes(layout);
-      if (!fits(plan)) plan.host_solver = 0;
-    }
+    if (!problem_.saved) choose_overlaps(plan);
+    if (problem_.last_method() == Method::qr) grow_reflections(plan, sides);
+    // The host checks with short reads, which suit only a file that stays in the page cache.
+    plan.host_may_check = problem_.has_plain_rows() && !plan.keeps_input &&
+                          footprint(plan).host + layout.store.size <= resources_.budget.host;
     if (tier_ == Tier::disk) {
       const Bytes room =
           std::min(resources_.budget.host - footprint(plan).host, layout.store.size - 1);
       layout.store = StoreShape::within(layout.store.size, 0, room);
     }
     return plan;
+  }
+
+  void grow_reflections(SweepPlan& plan, Index sides) const {
+    SweepLayout& layout = plan.layout;
+    const Index affordable =
+        resources_.budget.device / 32 / (layout.deal.width * layout.scalar_bytes);
+    grow(plan, layout.reflected_columns,
+         std::min(
+             {std::max(layout.most_local_columns(), sides), affordable, most_reflected_columns}));
+  }
+
+  // What else goes on while the matrix is factored.
+  void choose_overlaps(SweepPlan& plan) const {
+    if (tier_ != Tier::device) {
+      if (resources_.ranks == 1) enable_if_it_fits(plan, plan.starts_early);
+    } else if (copies_overlap()) {
+      enable_if_it_fits(plan, plan.keeps_input);
+      choose_slabs_in_core(plan);
+    }
   }
 
   // More slabs hide more of the reading, but leave look-ahead less to hide the panels behind.
@@ -144,8 +160,8 @@ class Planner {
     }
   }
 
-  // Reading takes the cores that a CPU would compute with.
-  bool overlaps_reading() const { return !resources_.device.shares_host_memory(); }
+  // Reading and copying take the cores that a CPU would compute with.
+  bool copies_overlap() const { return !resources_.device.shares_host_memory(); }
 
   const Problem& problem_;
   const Resources& resources_;

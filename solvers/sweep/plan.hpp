@@ -1,5 +1,6 @@
 #pragma once
 
+#include "solvers/checks/condition.hpp"
 #include "solvers/sweep/layout.hpp"
 #include "solvers/workbench.hpp"
 
@@ -9,10 +10,11 @@ namespace ladle::solvers {
 struct SweepPlan {
   SweepLayout layout;
   Conduits conduits;
-  Index block_columns = 0;    // of right-hand sides that are solved for at once
-  Index inverse_columns = 0;  // likewise, of the identity
-  bool keeps_input = false;   // a second copy on the device saves reading A again for the check
-  Bytes host_solver = 0;      // for HostFactors, if the job uses them
+  Index block_columns = 0;      // of right-hand sides that are solved for at once
+  Index inverse_columns = 0;    // likewise, of the identity
+  bool keeps_input = false;     // a second copy on the device saves reading A again for the check
+  bool starts_early = false;    // the first block takes its first pass during the factorization
+  bool host_may_check = false;  // for a few columns, A need not go to the device again
 
   // What the blocks take of the slab's memory, once the matrix is factored.
   Bytes block_bytes() const {
@@ -22,6 +24,16 @@ struct SweepPlan {
   // How many right-hand sides share the probes' block, which travels to the panels' owners.
   // More than a few are dealt to the ranks instead, and the panels travel to them.
   Index leading_sides(const Problem& problem) const;
+  Index first_block_columns(const Problem& problem) const {
+    return leading_sides(problem) + probe_count;
+  }
+
+  bool checks_on_host(Index columns) const { return host_may_check && columns <= few_columns; }
+
+  // Whether rcond is estimated while the first block is checked. Only one thread may send messages.
+  bool estimates_beside_check(const Problem& problem) const {
+    return layout.pinned && layout.deal.ranks == 1 && checks_on_host(first_block_columns(problem));
+  }
 };
 
 struct SweepJobMemory {
@@ -29,15 +41,20 @@ struct SweepJobMemory {
       : bench(memory, problem, plan.conduits, plan.layout.rows),
         sweep(memory, plan.layout, plan.block_bytes()),
         kept_input(memory.device.take(plan.keeps_input ? plan.layout.store.size : 0)),
+        early_block(memory.device.take(plan.starts_early ? plan.first_block_columns(problem) *
+                                                               plan.layout.column_bytes()
+                                                         : 0)),
         host_blocks(
             memory.host.take(3 * plan.block_columns * plan.layout.rows * plan.layout.scalar_bytes)),
-        host_solver(memory.host.take(plan.host_solver)) {}
+        estimate_blocks(memory.host.take(
+            problem.saved ? 0 : 2 * probe_count * plan.layout.rows * plan.layout.scalar_bytes)) {}
 
   WorkbenchMemory bench;
   SweepMemory sweep;
   DeviceBytes kept_input;
-  HostBytes host_blocks;  // the right-hand sides, their solutions and their residuals
-  HostBytes host_solver;
+  DeviceBytes early_block;
+  HostBytes host_blocks;      // the right-hand sides, their solutions and their residuals
+  HostBytes estimate_blocks;  // the probes and their solutions, for rcond
 };
 
 // One strategy for each tier that is of use. They refer to `problem`.

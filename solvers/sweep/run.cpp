@@ -1,6 +1,5 @@
 #include "solvers/sweep/archive.hpp"
 #include "solvers/sweep/checkpoint.hpp"
-#include "solvers/sweep/host_factors.hpp"
 #include "solvers/sweep/solutions.hpp"
 
 namespace ladle::solvers {
@@ -50,7 +49,9 @@ class SweepJob {
     }
     panels_.use(record.method);
     load_factors(bench_, panels_);
-    solve(*make_factorization(record.method, *bench_.kernels), record.summary, std::nullopt);
+    const auto method = make_factorization(record.method, *bench_.kernels);
+    Solutions<T> solutions(*method, bench_, plan_, memory_, panels_, original_);
+    solve(solutions, record.method, record.summary, std::nullopt);
   }
 
  private:
@@ -77,7 +78,8 @@ class SweepJob {
     const Survey& survey = bench_.survey;
     panels_.use(attempt.method);
     double given_norm = attempt.equilibrated ? original_.equilibrate(attempt.method) : 0;
-    const std::optional<Breakdown> breakdown = factor(*method, headway);
+    Solutions<T> solutions(*method, bench_, plan_, memory_, panels_, original_);
+    const std::optional<Breakdown> breakdown = factor(*method, headway, solutions);
     if (!attempt.equilibrated) {
       bench_.require_sound_matrix();
       if (survey.badly_scaled()) return Attempt{attempt.method, true};
@@ -88,24 +90,28 @@ class SweepJob {
     Summary summary{.norm = problem_.tall() ? survey.frobenius_norm(bench_.scaling)
                                             : Norm{given_norm, survey.one_norm()},
                     .determinant = determinant_of_a(headway.determinant)};
-    if (const std::optional<double> error = solve(*method, summary, survey.one_norm())) {
+    if (const std::optional<double> error =
+            solve(solutions, attempt.method, summary, survey.one_norm())) {
       return fall_back(attempt,
                        fmt::format("the backward error for {} is {:.1e}", problem_.name, *error));
     }
     return std::nullopt;
   }
 
-  std::optional<Breakdown> factor(const Factorization<T>& method, Headway& headway) {
+  std::optional<Breakdown> factor(const Factorization<T>& method, Headway& headway,
+                                  Solutions<T>& solutions) {
+    const auto on_factored = [&](const Panel<T>& panel) { solutions.advance(panel); };
     const auto on_kept = [&](std::uint64_t checksum, const Determinant& determinant) {
       checkpoint_.note_panel(checksum, determinant);
       headway.determinant *= determinant;
     };
+    if (plan_.starts_early && headway.panels == 0) solutions.start_early();
     original_.start_survey();
-    const auto breakdown = Sweep<T>(method, *bench_.kernels, panels_, original_, job_.log, on_kept)
-                               .run(headway.panels);
+    const auto breakdown =
+        Sweep<T>(method, *bench_.kernels, panels_, original_, job_.log, on_factored, on_kept)
+            .run(headway.panels);
     original_.finish_survey();
-    panels_.leave_at_hand(
-        std::max(headway.panels, plan_.layout.first_panel_beyond(plan_.block_bytes())));
+    panels_.leave_at_hand(headway.panels);
     return breakdown;
   }
 
@@ -131,17 +137,12 @@ class SweepJob {
   }
 
   // Writes all the results, or returns the backward error for which another method should be tried.
-  std::optional<double> solve(const Factorization<T>& method, Summary summary,
+  std::optional<double> solve(Solutions<T>& solutions, Method method, Summary summary,
                               std::optional<double> one_norm) {
-    std::optional<HostFactors<T>> on_host;
-    if (plan_.host_solver > 0) on_host.emplace(method.method(), plan_.layout, memory_, bench_);
-    const Factors<T> factors(method, *bench_.kernels, panels_, on_host ? &*on_host : nullptr);
-    Solutions<T> solutions(bench_, plan_, memory_, factors, original_, *panels_.bulk().stream,
-                           summary.norm);
-    const bool choosy = may_fall_back(method.method());
-    const Outcome outcome = solutions.solve_all(choosy, one_norm);
+    const bool choosy = may_fall_back(method);
+    const Outcome outcome = solutions.solve_all(summary.norm, choosy, one_norm);
     if (outcome.gave_up && choosy) return outcome.refined;
-    if (outcome.gave_up) fail_inaccurate(problem_, method.method(), outcome.refined);
+    if (outcome.gave_up) fail_inaccurate(problem_, method, outcome.refined);
     if (outcome.unrefined > Tolerances(problem_).stable) {
       job_.log.warn(fmt::format(
           "the factors of {} have a backward error of {:.1e}. Refinement repairs `x`, but "
@@ -150,9 +151,9 @@ class SweepJob {
     }
     if (one_norm) summary.rcond = outcome.rcond;
     solutions.invert();
-    if (problem_.want.factors) save_factors(bench_, panels_, method.method(), summary);
+    if (problem_.want.factors) save_factors(bench_, panels_, method, summary);
     if (job_.comm.is_root()) bench_.results.write_summary(summary);
-    job_.log.set_method(name_of(method.method()));
+    job_.log.set_method(name_of(method));
     return std::nullopt;
   }
 

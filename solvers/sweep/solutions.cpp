@@ -1,5 +1,6 @@
 #include "solvers/sweep/solutions.hpp"
 
+#include "framework/core/background.hpp"
 #include "solvers/checks/condition.hpp"
 #include "solvers/identity.hpp"
 
@@ -13,37 +14,45 @@ constexpr int most_refinements = 10;
 }  // namespace
 
 template <Scalar T>
-Solutions<T>::Solutions(Workbench<T>& bench, const SweepPlan& plan, const SweepJobMemory& memory,
-                        const Factors<T>& factors, Original<T>& original, Stream& stream, Norm norm)
+Solutions<T>::Solutions(const Factorization<T>& method, Workbench<T>& bench, const SweepPlan& plan,
+                        const SweepJobMemory& memory, Panels<T>& panels, Original<T>& original)
     : bench_(bench),
       problem_(bench.problem),
       plan_(plan),
       memory_(memory),
-      factors_(factors),
+      factors_(method, *bench.kernels, panels),
       original_(original),
-      stream_(stream),
-      norm_(norm),
+      stream_(*panels.bulk().stream),
       tolerances_(problem_) {}
 
 template <Scalar T>
-Outcome Solutions<T>::solve_all(bool choosy, std::optional<double> one_norm) {
+void Solutions<T>::start_early() {
+  started_ = make_first_block();
+  bench_.mover.upload(early_block().top(problem_.rows), started_->b);
+}
+
+template <Scalar T>
+void Solutions<T>::advance(const Panel<T>& panel) const {
+  if (started_) factors_.advance_solve(problem_.on_factored(Op::plain), panel, early_block());
+}
+
+template <Scalar T>
+Outcome Solutions<T>::solve_all(Norm norm, bool choosy, std::optional<double> one_norm) {
+  norm_ = norm;
   JobLog& log = bench_.job.log;
   const Index leading = plan_.leading_sides(problem_);
   const Bytes side_bytes = problem_.rows * size_of<T>;
   log.begin_stage("solve", static_cast<double>((problem_.sides + probe_count) * side_bytes), "B");
-  Block first = make_block({0, leading}, probe_count, Sharing::same_block);
-  if (!solve_block(first, choosy)) return outcome_;
-  if (one_norm) {
-    outcome_.rcond = estimate_rcond<T>(
-        *one_norm, first.b.right_of(leading), first.x.right_of(leading),
-        [&](Op op, HostMatrix<T> from, HostMatrix<T> to) { solve(op, from, to, first.sharing); });
-  }
+  Block first = solve_first_block();
+  const double error = one_norm ? check_and_estimate(first, *one_norm) : check(first);
+  if (!accept(first, error, choosy)) return outcome_;
   log.advance(static_cast<double>((leading + probe_count) * side_bytes));
 
   for_each_round({leading, problem_.sides}, plan_.block_columns, [&](Range sides, Index) {
     Block block = make_block(sides, 0, Sharing::own_block);
     log.advance(static_cast<double>(sides.size() * bench_.job.comm.size() * side_bytes));
-    return solve_block(block, choosy);
+    solve(Op::plain, block.b, block.x, block.sharing);
+    return accept(block, check(block), choosy);
   });
   if (problem_.a && problem_.b && !outcome_.gave_up) {
     log.set_backward_error(bench_.job.comm.all_reduce_value(largest_error_, Reduction::max));
@@ -73,17 +82,61 @@ typename Solutions<T>::Block Solutions<T>::make_block(Range sides, Index probes,
 }
 
 template <Scalar T>
-bool Solutions<T>::solve_block(Block& block, bool choosy) {
-  solve(Op::plain, block.b, block.x, block.sharing);
-  if (problem_.a) refine(block, choosy);
+typename Solutions<T>::Block Solutions<T>::make_first_block() const {
+  return make_block({0, plan_.leading_sides(problem_)}, probe_count, Sharing::same_block);
+}
+
+template <Scalar T>
+typename Solutions<T>::Block Solutions<T>::solve_first_block() {
+  Block block = started_ ? *started_ : make_first_block();
+  if (started_) {
+    const auto phase = bench_.job.log.phase("solve");
+    factors_.finish_solve(problem_.on_factored(Op::plain), early_block(), block.sharing);
+    bench_.mover.download(block.x, early_block().top(block.x.rows()));
+  } else {
+    solve(Op::plain, block.b, block.x, block.sharing);
+  }
+  return block;
+}
+
+// Returns what check() does. The check needs only the host if it is made there, and the estimate on
+// one rank only the device, so they then run side by side.
+template <Scalar T>
+double Solutions<T>::check_and_estimate(Block& first, double one_norm) {
+  const HostSpan<T> memory = memory_.estimate_blocks.as<T>();
+  const HostMatrix<T> probes(memory, problem_.rows, probe_count);
+  const HostMatrix<T> solutions(memory.from(probes.span().size()), problem_.columns, probe_count);
+  copy(probes, first.b.right_of(first.sides.size()));
+  copy(solutions, first.x.right_of(first.sides.size()));
+  const auto estimate = [&] {
+    outcome_.rcond =
+        estimate_rcond<T>(one_norm, probes, solutions,
+                          [&](Op op, HostMatrix<T> from, HostMatrix<T> to, Index first_row) {
+                            solve(op, from, to, Sharing::same_block, first_row);
+                          });
+  };
+  Background beside;
+  if (plan_.estimates_beside_check(problem_)) {
+    beside.submit(estimate);
+  } else {
+    estimate();
+  }
+  const double error = check(first);
+  beside.finish();
+  return error;
+}
+
+// Refines a block that has been checked, and writes it if it is then good enough.
+template <Scalar T>
+bool Solutions<T>::accept(Block& block, double error, bool choosy) {
+  refine(block, error, choosy);
   if (outcome_.gave_up) return false;
   if (block.sharing == Sharing::own_block || bench_.job.comm.is_root()) write(block);
   return true;
 }
 
 template <Scalar T>
-void Solutions<T>::refine(Block& block, bool choosy) {
-  double error = check(block);
+void Solutions<T>::refine(Block& block, double error, bool choosy) {
   outcome_.unrefined = std::max(outcome_.unrefined, error);
   const bool hopeless = std::isinf(error) || (choosy && error > tolerances_.stable);
   const int steps = hopeless || problem_.tall() ? 0 : most_refinements;
@@ -102,9 +155,11 @@ void Solutions<T>::refine(Block& block, bool choosy) {
   outcome_.gave_up = hopeless || error > tolerances_.acceptable;
 }
 
-// Returns the largest error of all ranks. Unless A is tall, it leaves the residuals in their block.
+// Returns the largest error of all ranks, or 0 if there is no A to check against. Unless A is tall,
+// it leaves the residuals in their block.
 template <Scalar T>
 double Solutions<T>::check(Block& block) {
+  if (!problem_.a) return 0;
   const auto phase = bench_.job.log.phase("check");
   const Scaling& scaling = bench_.scaling;
   const Index count = block.x.columns();
@@ -177,21 +232,26 @@ void Solutions<T>::invert() {
 }
 
 template <Scalar T>
-void Solutions<T>::solve(Op op, HostMatrix<T> from, HostMatrix<T> to, Sharing sharing) {
+void Solutions<T>::solve(Op op, HostMatrix<T> from, HostMatrix<T> to, Sharing sharing,
+                         Index first_row) {
   const auto phase = bench_.job.log.phase("solve");
   const Matrix<T> x = device_block(0, from.columns());
   bench_.mover.upload(x.top(from.rows()), from);
-  factors_.solve(problem_.on_factored(op), x, sharing);
+  factors_.solve(problem_.on_factored(op), x, sharing, first_row);
   bench_.mover.download(to, x.top(to.rows()));
 }
 
 template <Scalar T>
 void Solutions<T>::multiply(Op op, HostMatrix<T> from, HostMatrix<T> to, Sharing sharing) {
-  const Matrix<T> x = device_block(0, from.columns());
-  const Matrix<T> y = device_block(1, from.columns());
-  bench_.mover.upload(x.top(from.rows()), from);
-  original_.multiply(problem_.on_factored(op), x, y, sharing);
-  bench_.mover.download(to, y.top(to.rows()));
+  if (plan_.checks_on_host(from.columns())) {
+    original_.multiply_on_host(from, to, sharing);
+  } else {
+    const Matrix<T> x = device_block(0, from.columns());
+    const Matrix<T> y = device_block(1, from.columns());
+    bench_.mover.upload(x.top(from.rows()), from);
+    original_.multiply(problem_.on_factored(op), x, y, sharing);
+    bench_.mover.download(to, y.top(to.rows()));
+  }
   if (sharing == Sharing::same_block) {
     bench_.job.comm.all_reduce(to.span().template as<Real<T>>(), Reduction::sum);
   }
@@ -207,6 +267,12 @@ void Solutions<T>::for_each_round(Range range, Index most,
     if (!work(shifted(even_share(all.size(), comm.size(), comm.rank()), all.begin), all.begin))
       return;
   }
+}
+
+template <Scalar T>
+Matrix<T> Solutions<T>::early_block() const {
+  return {memory_.early_block.as<T>(), plan_.layout.rows, started_->b.columns(),
+          plan_.layout.stride};
 }
 
 template <Scalar T>

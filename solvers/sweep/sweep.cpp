@@ -4,7 +4,7 @@ namespace ladle::solvers {
 
 template <Scalar T>
 Sweep<T>::Sweep(const Factorization<T>& method, Kernels<T>& kernels, Panels<T>& panels,
-                PanelSource<T>& source, JobLog& log, OnKept on_kept)
+                PanelSource<T>& source, JobLog& log, OnFactored on_factored, OnKept on_kept)
     : method_(method),
       kernels_(kernels),
       panels_(panels),
@@ -13,7 +13,8 @@ Sweep<T>::Sweep(const Factorization<T>& method, Kernels<T>& kernels, Panels<T>& 
       rank_(panels.comm().rank()),
       source_(source),
       log_(log),
-      on_kept_(std::move(on_kept)) {
+      on_factored_(std::move(on_factored)),
+      traffic_(panels, source, log, std::move(on_kept)) {
   panels_.use(method.method());
 }
 
@@ -25,7 +26,8 @@ std::optional<Breakdown> Sweep<T>::run(Index first) {
   };
   log_.begin_stage("factor", flops(deal_.panels()) - flops(first), "flop");
   panels_.synchronize();
-  read(layout_.slab_from(first));
+  traffic_.start(first);
+  kernels_.warm_up(*panels_.bulk().stream);
   std::optional<Breakdown> breakdown;
   for (Range slab = layout_.slab_from(first); !slab.empty() && !breakdown;
        slab = layout_.slab_from(slab.end)) {
@@ -34,28 +36,17 @@ std::optional<Breakdown> Sweep<T>::run(Index first) {
     apply_earlier_panels(slab);
     breakdown = factor_slab(slab, flops(slab.end) - flops(slab.begin));
   }
-  finish_transfers();
+  traffic_.finish();
   panels_.synchronize();
   return breakdown;
 }
 
 template <Scalar T>
-void Sweep<T>::finish_transfers() {
-  reading_.finish();
-  arrival_.synchronize();
-  storing_.finish();
-}
-
-template <Scalar T>
 void Sweep<T>::receive(Range slab) {
-  finish_transfers();
-  storing_.submit([this, slab] { panels_.prepare(slab); });
-  // In core all of the next slab has its place already, and otherwise what a short one leaves free.
-  const Index room = layout_.slab_step() - (layout_.in_core() ? 0 : slab.size());
-  reading_.submit([this, next = Range{slab.end, slab.end + room}] { read(next); });
+  traffic_.await(slab);
   Stream& stream = *panels_.bulk().stream;
   for (Index k = deal_.next_owned(slab.begin, rank_); k < slab.end; k += deal_.ranks) {
-    const Panel<T> panel = panels_.panel_in(place_of(k), k);
+    const Panel<T> panel = panel_at(k);
     kernels_.zero(panel.footer, stream);
     source_.arrived(k, panel.body, stream);
   }
@@ -64,28 +55,15 @@ void Sweep<T>::receive(Range slab) {
 // Left-looking: the finished panels stream past the slab.
 template <Scalar T>
 void Sweep<T>::apply_earlier_panels(Range slab) {
-  kept_rows_ = 0;
   const bool symmetric = method_.method() == Method::cholesky;
   panels_.for_each(
       {.panels = {0, slab.begin}, .first_row = symmetric ? slab.begin * deal_.width : 0},
       [&](Index k, const Panel<T>* panel) {
         apply(*panel, slab, panels_.bulk());
-        if (layout_.store.tier() == Tier::host) keep_finished_rows(slab, k);
+        // Rows down to a panel's diagonal never change once it is applied.
+        traffic_.keep_finished_rows(slab, deal_.columns_of(k).end);
+        traffic_.pin_beyond(k);
       });
-}
-
-// Rows down to a panel's diagonal never change once it is applied. The link has time for them
-// now, and not later, when one slab must leave and the next arrive.
-template <Scalar T>
-void Sweep<T>::keep_finished_rows(Range slab, Index applied) {
-  constexpr Index most_bands = 32;  // thin ones are slow to copy
-  const Range rows{kept_rows_, deal_.columns_of(applied).end};
-  if (rows.size() < layout_.rows / most_bands) return;
-  kept_rows_ = rows.end;
-  storing_.submit([this, slab, rows, done = panels_.bulk().stream->record()] {
-    done.synchronize();
-    if (!abandoned_) panels_.keep_rows(slab, rows, panels_.resident(slab));
-  });
 }
 
 // Right-looking, with look-ahead: panel k + 1 is factored while panel k updates the rest.
@@ -96,14 +74,17 @@ std::optional<Breakdown> Sweep<T>::factor_slab(Range slab, double flops) {
   for (Index k = slab.begin; k < slab.end; ++k) {
     if (const auto breakdown = finish_factoring(k)) return breakdown;
     if (k + 1 < slab.end) {
-      panels_.share(k, {}, place_of(k), [&](Index, const Panel<T>* panel) {
+      panels_.share(k, {}, panels_.place_of(k), [&](Index, const Panel<T>* panel) {
         wait_for_bulk();
         apply(*panel, {k + 1, k + 2}, panels_.ahead());
         start_factoring(k + 1);
         apply(*panel, {k + 2, slab.end}, panels_.bulk());
       });
     }
-    if (panels_.mine(k)) retire(k);
+    if (panels_.mine(k)) {
+      on_factored_(panel_at(k));
+      traffic_.retire(k, last_determinant_);
+    }
     log_.advance(flops / static_cast<double>(slab.size()));
   }
   return std::nullopt;
@@ -123,7 +104,7 @@ void Sweep<T>::wait_for_bulk() {
 template <Scalar T>
 void Sweep<T>::start_factoring(Index panel) {
   if (!panels_.mine(panel)) return;
-  method_.factor_panel(panels_.panel_in(place_of(panel), panel), panels_.ahead());
+  method_.factor_panel(panel_at(panel), panels_.ahead());
 }
 
 template <Scalar T>
@@ -131,40 +112,10 @@ std::optional<Breakdown> Sweep<T>::finish_factoring(Index panel) {
   Pivots pivots;
   if (panels_.mine(panel)) {
     panels_.ahead().stream->synchronize();
-    pivots = method_.inspect(panels_.panel_in(place_of(panel), panel), panels_.mover());
+    pivots = method_.inspect(panel_at(panel), panels_.mover());
     last_determinant_ = pivots.determinant;
   }
   return panels_.comm().broadcast_value(pivots.breakdown, deal_.owner(panel));
-}
-
-// Stores a finished panel. Out of core, a panel of the next slab then takes its place.
-template <Scalar T>
-void Sweep<T>::retire(Index panel) {
-  const Background::Ticket stored =
-      storing_.submit([this, panel, first_row = kept_rows_, determinant = last_determinant_] {
-        if (!abandoned_) on_kept_(panels_.keep(panel, place_of(panel), first_row), determinant);
-      });
-  if (layout_.in_core()) return;
-  reading_.submit([this, stored, heir = panel + layout_.slab_step(),
-                   bulk = panels_.bulk().stream->record(),
-                   ahead = panels_.ahead().stream->record()] {
-    stored.wait();
-    bulk.synchronize();
-    ahead.synchronize();
-    read({heir, heir + 1});
-  });
-}
-
-// Reads this rank's share of the panels in `range` that exist.
-template <Scalar T>
-void Sweep<T>::read(Range range) {
-  const Index first = deal_.next_owned(range.begin, rank_);
-  const Index end = std::min(range.end, deal_.panels());
-  if (first >= end) return;
-  const auto phase = log_.phase("read");
-  for (Index k = first; k < end && !abandoned_; k += deal_.ranks) {
-    arrival_ = source_.read(k, place_of(k).top(layout_.rows));
-  }
 }
 
 double factor_flops(Method method, bool complex, Index rows, Index columns) {

@@ -172,7 +172,8 @@ class TallJob {
   }
 
   double estimate_rcond_of_r(double norm) {
-    const SolveWith<T> solve = [&](Op op, HostMatrix<T> from, HostMatrix<T> to) {
+    const SolveWith<T> solve = [&](Op op, HostMatrix<T> from, HostMatrix<T> to,
+                                   Index /*first_row*/) {
       bench_.mover.upload(stack_.c(probe_count), from);
       stack_.solve(op, stack_.c(probe_count));
       bench_.mover.download(to, stack_.c(probe_count));
@@ -180,7 +181,7 @@ class TallJob {
     const HostMatrix<T> probes = host_block(0, n_, probe_count);
     const HostMatrix<T> solutions = host_block(1, n_, probe_count);
     fill_probes(probes);
-    solve(Op::plain, probes, solutions);
+    solve(Op::plain, probes, solutions, 0);
     return estimate_rcond(norm, probes, solutions, solve);
   }
 

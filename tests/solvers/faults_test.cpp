@@ -2,6 +2,7 @@
 
 #include "framework/core/fault.hpp"
 #include "framework/core/stop.hpp"
+#include "solvers/sweep/pinned_panels.hpp"
 #include "tests/solvers/harness.hpp"
 
 namespace ladle::solvers::test {
@@ -85,6 +86,17 @@ TEST_F(SolveFaultsOnRanks, OneRankAskedToStopStopsAll) {
   EXPECT_THROW(world().together([&] { system.run(); }), Error);
   clear_stop_request();
   EXPECT_FALSE(fs::exists(system.spec.output.file));
+}
+
+TEST(PinnedPanels, ARefusalLeavesJustThatPanelToTheRing) {
+  const SweepLayout layout = SweepLayout::of({12, 4, 1}, 12, 1, size_of<double>);
+  const Block<Space::host> store = allocate_host(layout.store.size);
+  PinnedPanels<double> pinned(layout, store.span, device());
+  const InjectedFault fault(1);
+  for (Index panel = 0; panel < 3; ++panel) {
+    pinned.pin(panel);
+    EXPECT_EQ(pinned.holds(panel), panel != 1);
+  }
 }
 
 }  // namespace

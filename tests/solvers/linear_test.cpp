@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "solvers/checks/condition.hpp"
 #include "tests/solvers/harness.hpp"
 
 namespace ladle::solvers::test {
@@ -58,6 +59,26 @@ void check_system(Method method, ScalarType type, Kind kind, Index n, Index widt
   EXPECT_LT(std::max(estimate, 1 / estimate), threshold);
 }
 
+// What the estimator finds when its solves are products with the inverse.
+double estimate_from(const Dense& a, const Dense& inverse) {
+  const SolveWith<Number> solve = [&](Op op, HostMatrix<Number> from, HostMatrix<Number> to,
+                                      Index first_row) {
+    const Dense matrix = op == Op::plain ? inverse : adjoint(inverse);
+    for (Index j = 0; j < to.columns(); ++j) {
+      EXPECT_EQ(solvers::one_norm(from.column(j).first(first_row)), 0);
+      for (Index i = 0; i < to.rows(); ++i) {
+        to(i, j) = 0;
+        for (Index k = 0; k < from.rows(); ++k) to(i, j) += matrix(i, k) * from(k, j);
+      }
+    }
+  };
+  std::vector<Number> memory(2 * probe_count * a.rows);
+  const HostMatrix<Number> both(memory, a.rows, 2 * probe_count);
+  fill_probes(both.left(probe_count));
+  solve(Op::plain, both.left(probe_count), both.right_of(probe_count), 0);
+  return estimate_rcond(one_norm(a), both.left(probe_count), both.right_of(probe_count), solve);
+}
+
 class LinearOnRanks : public testing::Test {
  protected:
   // On one rank, every method meets every kind in every type. The rest is drawn, and several ranks,
@@ -94,6 +115,35 @@ TEST_F(LinearOnRanks, PanelsWiderThanALeaf) {
 TEST_F(LinearOnRanks, SeveralSlabsInCore) {
   for (const Method method : all_methods)
     check_system(method, {}, ill, 101, 3, {}, Layout::row_major);
+}
+
+// Out of core, a solve is shared among the factorization, the host and the device. Refinement would
+// repair a fault in `x`, but it would warn, and `rcond` and the inverse would differ.
+TEST_F(LinearOnRanks, EveryPlaceGivesTheSameResults) {
+  constexpr Index n = 90;
+  for (const Method method : all_methods) {
+    const bool complex = method != Method::lu;
+    const Dense a = with_condition(n, n, complex, 100, method == Method::cholesky);
+    const Dense b = random_matrix(n, 1, complex);
+    const Dense inverse = invert(a).inverse;
+    const double rcond = estimate_from(a, inverse);
+    EXPECT_GE(rcond * one_norm(a) * one_norm(inverse), 1 - 1e-9);
+    EXPECT_LT(rcond * one_norm(a) * one_norm(inverse), 3);
+    for (const Layout layout : {Layout::row_major, Layout::column_major}) {
+      System system(a - 3.0 * identity(n), b, {complex}, layout);
+      system.spec.shift = 3;
+      system.spec.method = method;
+      system.spec.block_size = 7;
+      system.spec.want.inverse = true;
+      for (const Place& place : all_places) {
+        SCOPED_TRACE(fmt::format("{} {} x{}", name_of(method), place.strategy, place.room));
+        EXPECT_EQ(joined(system.run(place).record.warnings), "");
+        EXPECT_LT(distance(system.read("x"), inverse * b), 1e-11);
+        EXPECT_LT(distance(system.read("inverse"), inverse), 1e-11);
+        EXPECT_NEAR(system.scalar("rcond").real() / rcond, 1, 1e-9);
+      }
+    }
+  }
 }
 
 TEST_F(LinearOnRanks, MoreRightHandSidesThanFit) {

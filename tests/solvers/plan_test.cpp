@@ -7,12 +7,13 @@ namespace {
 
 // For inputs that exist only as shapes.
 std::vector<Strategy> strategies_for(Index m, Index n, ScalarType type, int ranks,
-                                     const Footprint& budget, const Profile& profile = {}) {
+                                     const Footprint& budget, const Profile& profile = {},
+                                     Device& on = oracle_device()) {
   Catalog catalog;
   catalog.promise("/none/in.h5",
                   {{"/a", element_type(type), {m, n}}, {"/b", element_type(type), {m}}});
   const Spec spec{.a = Source{"/none/in.h5", "/a"}, .b = Source{"/none/in.h5", "/b"}};
-  return make_job(spec, catalog)->strategies({ranks, 8, budget, profile, oracle_device()});
+  return make_job(spec, catalog)->strategies({ranks, 8, budget, profile, on});
 }
 
 Strategy plan_for(Index m, Index n, ScalarType type, int ranks, const Footprint& budget,
@@ -54,14 +55,16 @@ TEST(SolvePlan, FollowsTheProfile) {
             5 * plan_for(20'000, 20'000, {}, 1, budget, fast).seconds);
 }
 
-TEST(SolvePlan, AHostThatHoldsTheFactorsSolvesWithThemIfItHasRoom) {
-  const auto on_host = [](Bytes host) {
-    return strategies_for(4000, 4000, {}, 1, {8 * MiB, host, 0}).at(1);
+TEST(SolvePlan, PinnedFactorsLeaveRoomForTheirPageTables) {
+  constexpr Index n = 20'000;
+  const auto on_host = [](Bytes budget, double pinned_link) {
+    const Profile profile{.machine = {.pinned_link = pinned_link}};
+    return strategies_for(n, n, {}, 1, {budget, 8 * GiB, 0}, profile, device()).at(1);
   };
-  const Strategy roomy = on_host(GiB);
-  const Strategy tight = on_host(roomy.memory.host - 1);
-  EXPECT_LT(tight.memory.host, roomy.memory.host);
-  EXPECT_GT(tight.seconds, roomy.seconds);
+  for (Bytes budget = 100 * MiB; budget < 400 * MiB; budget += 37 * MiB) {
+    EXPECT_LE(on_host(budget, 1e10).memory.device + n * n * 8 / 512, budget);
+    EXPECT_LT(on_host(budget, 5e10).seconds, on_host(budget, 1e10).seconds);
+  }
 }
 
 TEST(SolvePlan, CalibrationStaysWithinItsBudget) {

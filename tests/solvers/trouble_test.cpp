@@ -75,7 +75,10 @@ TEST(TroubleOnRanks, CholeskyOfAnUnsymmetricMatrixFails) {
   a(8, 8) = 10;
   System system(a, {});  // the probes must see it without a `b`
   system.spec.method = Method::cholesky;
-  EXPECT_TRUE(contains(system.error(), "backward error"));
+  system.spec.block_size = 2;
+  for (const Place& place : all_places) {
+    EXPECT_TRUE(contains(system.error(place), "backward error")) << place.strategy << place.room;
+  }
 }
 
 TEST(TroubleOnRanks, RefinementRepairsANearlySymmetricMatrix) {
@@ -84,8 +87,11 @@ TEST(TroubleOnRanks, RefinementRepairsANearlySymmetricMatrix) {
   const Dense b = random_matrix(20, 1, false);
   System system(a, b);
   system.spec.method = Method::cholesky;
-  EXPECT_TRUE(contains(joined(system.run().record.warnings), "Refinement repairs"));
-  EXPECT_LT(residual_ratio(a, system.read("x"), b, {}), 30);
+  system.spec.block_size = 2;
+  for (const Place& place : all_places) {
+    EXPECT_TRUE(contains(joined(system.run(place).record.warnings), "Refinement repairs"));
+    EXPECT_LT(residual_ratio(a, system.read("x"), b, {}), 30);
+  }
 }
 
 TEST(TroubleOnRanks, AutoFallsBack) {
@@ -104,7 +110,7 @@ TEST(TroubleOnRanks, AutoFallsBack) {
   Dense unsymmetric = with_condition(150, 150, false, 10, true);
   EXPECT_EQ(solved_by(unsymmetric, {}, ""), "cholesky");
   unsymmetric(40, 100) += 0.1;  // where the first look does not fall
-  for (const Place& place : {Place{}, on_disk}) {
+  for (const Place& place : {Place{}, Place{"panels on host", 1.7}, on_disk}) {
     EXPECT_EQ(solved_by(indefinite, place, "not positive definite at pivot 32, so lu"), "lu");
     EXPECT_EQ(solved_by(unsymmetric, place, "lu is used in place of cholesky"), "lu");
     EXPECT_EQ(solved_by(wilkinson(120), place, "qr is used in place of lu"), "qr");

@@ -5,6 +5,7 @@
 #include <fstream>
 #include <list>
 
+#include "framework/core/fault.hpp"
 #include "framework/device/cpu/cpu.hpp"
 #include "framework/device/cpu/executor.hpp"
 
@@ -133,7 +134,10 @@ class CpuDevice : public Device {
     return {{pages.span.data(), bytes}, std::make_shared<Owners>(pages.owner, std::move(region))};
   }
 
-  Pin pin(HostBytes memory) override { return machine_.pinned.add(memory.data(), memory.size()); }
+  Pin pin(HostBytes memory) override {
+    if (adversarial_ && fault_strikes()) fail("the device could not pin host memory.");
+    return machine_.pinned.add(memory.data(), memory.size());
+  }
 
   std::unique_ptr<Stream> make_stream(Priority priority) override {
     return std::make_unique<CpuStream>(machine_, priority);

@@ -165,7 +165,8 @@ class CudaDevice : public Device {
   Pin pin(HostBytes memory) override {
     if (memory.empty()) return {};
     select(ordinal_);
-    check(cudaHostRegister(memory.data(), memory.size(), cudaHostRegisterDefault),
+    check(fault_strikes() ? cudaErrorOperatingSystem
+                          : cudaHostRegister(memory.data(), memory.size(), cudaHostRegisterDefault),
           "pinning host memory");
     return {memory.data(), cudaHostUnregister};
   }
