@@ -1,28 +1,36 @@
 """Runs each benchmark beside its peer: python3 benchmarks/compare cuda --publish"""
 
 import argparse
+import importlib
 import json
 import os
 import subprocess
 import tempfile
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
-from bench import HERE, Bench, Row
-from cases import SUITES
+from bench import HERE, Bench, Row, Rows
 from publish import publish, table
+
+
+def cases_of(suite: str) -> list[Callable[[Bench], Rows]]:
+    """Each module lists its own. A case makes its input, and yields its rows."""
+    modules = (importlib.import_module(path.stem) for path in sorted(HERE.glob("*_cases.py")))
+    return [case for module in modules for case in module.SUITES.get(suite, [])]
 
 
 def measure(arguments: argparse.Namespace) -> list[Row]:
     build = arguments.build.resolve() if arguments.build.is_dir() else None
     rows: list[Row] = []
     with tempfile.TemporaryDirectory(prefix="ladle-bench-", dir=arguments.folder) as folder:
-        os.environ["XDG_CACHE_HOME"] = folder
         bench = Bench(build, Path(folder).resolve(), arguments.suite, arguments.repeats)
         bench.shrink, bench.hosts = arguments.shrink, arguments.hosts
-        calibrate = [bench.program("ladle"), "calibrate", "--device", arguments.suite]
-        subprocess.run(calibrate, check=True, cwd=folder, stdout=subprocess.DEVNULL)
-        for case in SUITES[arguments.suite]:
+        if "XDG_CACHE_HOME" not in os.environ:  # else the profile there is used
+            os.environ["XDG_CACHE_HOME"] = folder
+            calibrate = [bench.program("ladle"), "calibrate", "--device", arguments.suite]
+            subprocess.run(calibrate, check=True, cwd=folder, stdout=subprocess.DEVNULL)
+        for case in cases_of(arguments.suite):
             if arguments.only and case.__name__ not in arguments.only:
                 continue
             rows += case(bench)
@@ -34,10 +42,10 @@ def measure(arguments: argparse.Namespace) -> list[Row]:
 def main() -> None:
     root = HERE.parents[1]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suite", choices=SUITES)
+    parser.add_argument("suite", choices=["cuda", "cpu"])
     parser.add_argument("--only", nargs="+", metavar="CASE", help="names of their functions")
     parser.add_argument("--repeats", type=int, default=3, help="the fastest counts")
-    parser.add_argument("--shrink", type=int, default=1, help="divides the sizes of ranks.py")
+    parser.add_argument("--shrink", type=int, default=1, help="divides the sizes on ranks")
     parser.add_argument(
         "--hosts",
         default="",

@@ -58,7 +58,7 @@ class Bench:
         return full // self.shrink
 
     def profile(self) -> Path:
-        return next((self.folder / "ladle").glob("*.json"))
+        return next(Path(os.environ["XDG_CACHE_HOME"], "ladle").glob("*.json"))
 
     def program(self, name: str) -> str:
         if self.build is None:

@@ -127,3 +127,9 @@ def gzip_output(bench: Bench) -> Rows:
             raise SystemExit(f"{one.output} and {four.output} differ")
     case = f"gzip output of {count / 2**27:.1f} GiB, 4 ranks"
     yield Row(case, "one rank", four.job_seconds, one.job_seconds)
+
+
+SUITES = {
+    "cuda": [shared_gpu, gzip_output, rehearsal, modelled],
+    "cpu": [two_ranks, traffic, shaped_link, rehearsal, checkpoints],
+}

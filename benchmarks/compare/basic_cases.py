@@ -1,13 +1,10 @@
-"""The benchmarks. Each function makes its input, and yields its rows."""
+"""The benchmarks of plain sorts and solves."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import h5py
 import numpy as np
-import ranks
 from bench import SYSTEM, Bench, Row, Rows, mapped, require_same, require_solved
-from table_cases import expression, groups, join, where
 
 KEYS = {"input": "input.h5:/keys"}
 TABLE = {"input": "input.h5:/", "by": "keys"}
@@ -58,36 +55,6 @@ def sorted_table(bench: Bench, rows: int, script: str) -> tuple[float, float]:
 def table(bench: Bench) -> Rows:
     times = sorted_table(bench, 1 << 28, "cupy_sort")
     yield Row("4 GiB table with a payload, file to file", "h5py + CuPy", *times)
-
-
-def against_duckdb(bench: Bench, case: str, suffix: str, rows: int) -> Rows:
-    """DuckDB writes the input, with its defaults. The keys are distinct, so there is one answer."""
-    import duckdb
-
-    source = bench.folder / f"input.{suffix}"
-    columns = "(hash(i) >> 2)::BIGINT AS keys, random() AS payload"
-    duckdb.sql(f"COPY (SELECT {columns} FROM range({rows}) t(i)) TO '{source}'")
-    run = bench.ladle("sort", {"input": source.name, "by": "keys"})
-    script = bench.folder / "peer.sql"
-    script.write_text(
-        f"COPY (FROM '{source}' ORDER BY keys) TO '{bench.folder / 'peer.h5'}' "
-        "(FORMAT parquet, COMPRESSION uncompressed)"  # as Ladle's output is
-    )
-    peer = bench.peer("sql", script)
-    for name in ("keys", "payload"):
-        theirs = duckdb.sql(f"SELECT {name} FROM read_parquet('{peer.output}')").fetchnumpy()[name]
-        if not np.array_equal(mapped(run.output, name), theirs):
-            raise SystemExit(f"{name} differs between {run.output} and {peer.output}")
-    source.unlink()
-    yield Row(case, "DuckDB", run.seconds, peer.seconds)
-
-
-def parquet(bench: Bench) -> Rows:
-    yield from against_duckdb(bench, "3.5 GiB table from Parquet", "parquet", 7 << 25)
-
-
-def csv(bench: Bench) -> Rows:
-    yield from against_duckdb(bench, "1 GB of CSV", "csv", 26_000_000)
 
 
 def solved(bench: Bench, case: str, scripts: dict[str, str]) -> Rows:
@@ -174,14 +141,7 @@ def scaling(bench: Bench) -> Rows:
         yield Row(f"Sort 40 million rows, {tier} tier", "Ten sorts of 4 million", large, small)
 
 
-SUITES: dict[str, list[Callable[[Bench], Rows]]] = {
-    "cuda": [
-        *(sort_kernels, factorizations, keys, table, solve, out_of_core, batch),
-        *(parquet, csv, expression, join, where, groups),
-        *(ranks.shared_gpu, ranks.gzip_output, ranks.rehearsal, ranks.modelled),
-    ],
-    "cpu": [
-        *(cpu_table, cpu_solve, filtered, scaling),
-        *(ranks.two_ranks, ranks.traffic, ranks.shaped_link, ranks.rehearsal, ranks.checkpoints),
-    ],
+SUITES = {
+    "cuda": [sort_kernels, factorizations, keys, table, solve, out_of_core, batch],
+    "cpu": [cpu_table, cpu_solve, filtered, scaling],
 }
