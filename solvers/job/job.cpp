@@ -6,8 +6,8 @@
 namespace ladle::solvers {
 
 std::unique_ptr<Job> make_job(const Spec& spec, const Catalog& catalog) {
-  OperandPtr a = spec.a ? stored(catalog.array(*spec.a)) : nullptr;
-  OperandPtr b = spec.b ? stored(catalog.array(*spec.b), Tiny::kept) : nullptr;
+  OperandPtr a = spec.a ? stored(catalog.array(spec.a->source)) : nullptr;
+  OperandPtr b = spec.b ? stored(catalog.array(spec.b->source), Tiny::kept) : nullptr;
   return make_job_with(spec, std::move(a), std::move(b), catalog);
 }
 

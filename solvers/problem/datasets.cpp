@@ -9,23 +9,28 @@ std::map<Result, DatasetSpec> result_datasets(const Problem& problem) {
     if (wanted) datasets[result] = {problem.output.path_of(name_of(result)), type, shape};
   };
   const Wanted& want = problem.want;
-  const Index n = problem.columns;
+  const Index n = problem.unknowns();
+  const bool has_determinant = problem.square() && !problem.regression();
   const ElementType scalar = element_type(problem.type);
   const ElementType measure = element_type_of<double>();
   if (problem.b) {
     Shape x = problem.rhs_axes;
     x.insert(x.begin(), n);
-    add(true, Result::x, scalar, x);
+    add(!problem.omit.x, Result::x, scalar, x);
     add(true, Result::backward_error, measure, problem.rhs_axes);
-    add(problem.tall(), Result::residual_norm, measure, problem.rhs_axes);
+    add(problem.equations() > n || problem.regression(), Result::residual_norm, measure,
+        problem.rhs_axes);
     add(want.quadratic_form, Result::quadratic_form, scalar, problem.rhs_axes);
   }
   add(want.inverse, Result::inverse, scalar, {n, n});
   add(want.inverse_diagonal, Result::inverse_diagonal, scalar, {n});
   add(true, Result::rcond, measure, {});
-  add(problem.square(), Result::logdet, measure, {});
-  add(problem.square(), Result::sign, element_type({problem.complex_matrix, problem.type.single}),
+  add(has_determinant, Result::logdet, measure, {});
+  add(has_determinant, Result::sign, element_type({problem.complex_matrix, problem.type.single}),
       {});
+  add(want.covariance, Result::covariance, scalar, {n, n});
+  add(problem.rank_tolerance.has_value(), Result::rank, element_type_of<Index>(), {});
+  add(problem.gives_inertia(), Result::inertia, element_type_of<Index>(), {3});
   add(problem.batch.has_value(), Result::info, element_type_of<Info>(), {});
   return datasets;
 }

@@ -1,5 +1,6 @@
 #include "solvers/problem/problem.hpp"
 #include <algorithm>
+#include "solvers/matrix/sources/stored.hpp"
 
 namespace ladle::solvers {
 namespace {
@@ -8,28 +9,43 @@ bool holds_complex(const OperandPtr& operand) {
   return operand && operand->info.type.kind == ElementType::Kind::complex;
 }
 
+// Fails unless it is `count` numbers, as a vector or as one column.
+void check_vector(const ArrayInfo& info, const char* key, Index count, const std::string& matrix) {
+  if (!info.type.is_number()) fail("{} holds {}, not numbers.", info.where, info.type.name());
+  if (info.shape == Shape{count} || info.shape == Shape{count, 1}) return;
+  fail("{0} has the shape {1}, but {2} has {3} rows, so `{4}` is ({3},).", info.where,
+       format_shape(info.shape), matrix, count, key);
+}
+
 }  // namespace
 
 Problem::Problem(const Spec& spec, OperandPtr matrix, OperandPtr rhs, const Catalog& catalog)
     : a(std::move(matrix)),
       b(std::move(rhs)),
       type{.single = spec.precision == Precision::single_precision},
+      mixed(spec.precision == Precision::mixed),
       complex_matrix(holds_complex(a)),
       method(spec.method),
       triangle(spec.triangle),
       symmetry(spec.symmetry),
-      shift(spec.shift.value_or(0)),
+      system(spec.system),
+      ridge(spec.ridge),
+      rank_tolerance(spec.rank_tolerance),
       block_size(spec.block_size),
       want(spec.want),
+      omit(spec.omit),
       output(spec.output) {
   check_operands(spec);
   if (a) take_shape_of_a();
+  if (spec.shift) take_shift(*spec.shift, catalog);
   type.complex = complex_matrix;
   if (spec.factors && !batch) adopt(spec, saved.emplace(*spec.factors, catalog));
   type.complex |= holds_complex(b);
   if (b) take_shape_of_b();
-  if (!square() && method == Method::automatic) method = last_resort();
+  if (spec.weights) take_weights(*spec.weights, catalog);
+  if ((!square() || regression()) && method == Method::automatic) method = last_resort();
   check_keys(spec);
+  check_wanted();
 }
 
 void Problem::check_operands(const Spec& spec) const {
@@ -86,13 +102,13 @@ void Problem::adopt(const Spec& spec, const SavedFactors& factors) {
     fail("`{0}` contradicts the factors in {1}. Leave `{0}` out, or factor the matrix again.", key,
          factors.where);
   };
-  agree(!spec.precision || type.single == factors.type().single, "precision");
+  agree(!spec.precision || (mixed || type.single) == factors.type().single, "precision");
   if (complex_matrix && !factors.type().complex) {
     fail("{} is complex, but {} holds the factors of a real matrix.", name, factors.where);
   }
   if (want.factors)
     fail("{} holds these factors already. Remove `factors` from `want`.", factors.where);
-  type = factors.type();
+  type = {factors.type().complex, factors.type().single && !mixed};
   if (!factors.record) return;
 
   const FactorRecord& record = *factors.record;
@@ -110,21 +126,38 @@ void Problem::adopt(const Spec& spec, const SavedFactors& factors) {
   complex_matrix = record.complex_matrix;
 }
 
+void Problem::take_shift(const Shift& given, const Catalog& catalog) {
+  shift = given.number.real();
+  imaginary_shift = given.number.imag();
+  if (given.each) shifts = catalog.array(*given.each);
+  complex_matrix |= has_complex_shift();
+}
+
+void Problem::take_weights(const Source& source, const Catalog& catalog) {
+  weights = stored(catalog.array(source));
+  check_vector(weights->info, "weights", equations(), name);
+  if (holds_complex(weights)) fail("{} is complex, but `weights` are real.", weights->info.where);
+}
+
 void Problem::take_shape_of_b() {
   const Shape& shape = b->info.shape;
-  const Shape leading = batch ? Shape{*batch, rows} : Shape{rows};
+  shared_rhs = batch && shape == Shape{rows};
+  const Shape leading = batch && !shared_rhs ? Shape{*batch, rows} : Shape{equations()};
   const auto [missing, rest] = std::ranges::mismatch(leading, shape);
   rhs_axes.assign(rest, shape.end());
   nrhs = element_count(rhs_axes);
   if (missing == leading.end() && rhs_axes.size() <= 1 && (nrhs > 0 || batch)) return;
   if (batch) {
-    fail("{0} has the shape {1}, but for a batch of shape {2} `b` is ({3}, {4}) or ({3}, {4}, k).",
-         b->info.where, format_shape(shape), format_shape(a->info.shape), *batch, rows);
+    fail(
+        "{0} has the shape {1}, but for a batch of shape {2} `b` is ({4},), ({3}, {4}) or ({3}, "
+        "{4}, k).",
+        b->info.where, format_shape(shape), format_shape(a->info.shape), *batch, rows);
   }
   fail(
-      "{0} has the shape {1}, but {2} has {3} rows, so `b` is ({3},) or ({3}, k), with k at least "
+      "{0} has the shape {1}, but {2} has {3} {4}, so `b` is ({3},) or ({3}, k), with k at least "
       "1.",
-      b->info.where, format_shape(shape), name, rows);
+      b->info.where, format_shape(shape), name, equations(),
+      system == SystemOp::plain ? "rows" : "columns");
 }
 
 void Problem::check_keys(const Spec& spec) const {
@@ -139,7 +172,8 @@ void Problem::check_keys(const Spec& spec) const {
   };
   needs_square(!traits_of(method).rectangular, fmt::format("`method: {}`", name_of(method)));
   needs_square(triangle.has_value(), "`triangle`");
-  needs_square(shift != 0, "`shift`");
+  needs_square(shifted(), "`shift`");
+  if (shifts) check_vector(shifts->info(), "shift", rows, name);
   needs_square(want.inverse, "`inverse`");
   needs_square(want.quadratic_form, "`quadratic_form`");
   if (want.inverse_diagonal && wide()) {
@@ -153,13 +187,52 @@ void Problem::check_keys(const Spec& spec) const {
   }
 }
 
+void Problem::check_wanted() const {
+  const auto needs = [&](Result result, bool given, const char* what) {
+    if (given || std::ranges::find(want.usual, result) == want.usual.end()) return;
+    fail("`{}` needs {}. Remove it from `want`.", name_of(result), what);
+  };
+  for (const Result result : {Result::x, Result::backward_error, Result::residual_norm}) {
+    needs(result, b != nullptr, "`b`");
+  }
+  needs(Result::x, !omit.x, "to be written, but `omit` names it");
+  needs(Result::residual_norm, equations() > unknowns() || regression(), "a least-squares problem");
+  for (const Result result : {Result::logdet, Result::sign}) {
+    needs(result, square() && !regression(), "a square system");
+  }
+  needs(Result::rank, rank_tolerance.has_value(), "`rank_tolerance`");
+  needs(Result::info, batch.has_value(), "a batch");
+  if (want.inertia && !gives_inertia()) {
+    fail("`inertia` needs `method: ldlt`, and one real symmetric or Hermitian matrix.");
+  }
+  if (want.covariance && (batch || equations() <= unknowns())) {
+    fail("`covariance` needs more rows than columns, but {} has the shape ({}, {}).", name, rows,
+         columns);
+  }
+}
+
+bool Problem::has_complex_shift() const {
+  return imaginary_shift != 0 || (shifts && shifts->type().kind == ElementType::Kind::complex);
+}
+
 bool Problem::has_plain_rows() const {
   return a && a->info.contiguous && a->info.layout == Layout::row_major && adjoint && !triangle;
 }
 
 bool Problem::declared_hermitian() const {
+  if (has_complex_shift()) return false;
   if (complex_matrix) return triangle && symmetry == Symmetry::hermitian;
   return triangle || (a && a->info.symmetric);
+}
+
+bool Problem::declared_symmetric() const {
+  if (!triangle) return a && a->info.symmetric;
+  return symmetry != Symmetry::hermitian || !(a ? holds_complex(a) : complex_matrix);
+}
+
+bool Problem::gives_inertia() const {
+  return !batch && std::string_view(name_of(method)) == "ldlt" &&
+         (!complex_matrix || declared_hermitian());
 }
 
 Method Problem::planned_method() const {
@@ -169,7 +242,7 @@ Method Problem::planned_method() const {
 
 DecodeNeed Problem::decode_need(int threads) const {
   DecodeNeed need = saved ? saved->panels->decode_need(threads) : DecodeNeed{};
-  for (const OperandPtr& operand : {a, b}) {
+  for (const OperandPtr& operand : {a, b, weights, shifts ? stored(shifts) : nullptr}) {
     if (!operand) continue;
     const DecodeNeed own = operand->decode_need(threads);
     // A batch reads both side by side.
@@ -180,8 +253,8 @@ DecodeNeed Problem::decode_need(int threads) const {
 }
 
 std::vector<std::string> Problem::warnings() const {
-  std::vector<std::string> all;
-  for (const OperandPtr& operand : {a, b}) {
+  std::vector<std::string> all = remarks;
+  for (const OperandPtr& operand : {a, b, weights, shifts ? stored(shifts) : nullptr}) {
     if (operand)
       all.insert(all.end(), operand->info.warnings.begin(), operand->info.warnings.end());
   }

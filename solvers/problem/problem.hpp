@@ -20,6 +20,16 @@ struct Problem {
   Index order() const { return std::min(rows, columns); }   // M's columns
   Bytes scalar_bytes() const { return element_type(type).size; }
 
+  // Of the equations, which `system` may transpose: the rows of b, and of x.
+  Index equations() const { return system == SystemOp::plain ? rows : columns; }
+  Index unknowns() const { return system == SystemOp::plain ? columns : rows; }
+
+  // Whether `weights`, `ridge` or `rank_tolerance` make it a least-squares problem of any shape.
+  bool regression() const { return weights || ridge > 0 || rank_tolerance; }
+
+  bool shifted() const { return shift != 0 || imaginary_shift != 0 || shifts; }
+  bool has_complex_shift() const;
+
   // How M acts when A acts as `op`.
   Op on_factored(Op op) const { return adjoint ? opposite(op) : op; }
 
@@ -33,6 +43,9 @@ struct Problem {
 
   // Whether A is Hermitian by its format or by the job's word.
   bool declared_hermitian() const;
+  // Whether A equals its transpose, likewise.
+  bool declared_symmetric() const;
+  bool gives_inertia() const;
   // The method to start with, unless a look at A suggests Cholesky.
   Method planned_method() const;
   // The method that a square layout makes room for. `auto` is planned again if it comes to need
@@ -45,7 +58,7 @@ struct Problem {
 
   DecodeNeed decode_need(int threads) const;
 
-  std::vector<std::string> warnings() const;  // of the inputs' readers
+  std::vector<std::string> warnings() const;  // of the inputs' readers, and `remarks`
 
   std::string name;  // of A, for messages
   OperandPtr a;      // null if saved factors stand in for it
@@ -55,25 +68,38 @@ struct Problem {
   Index rows = 0;
   Index columns = 0;
   Index nrhs = 0;
-  Shape rhs_axes;  // those of b that count the right-hand sides: none, or one
-  ScalarType type;
+  Shape rhs_axes;           // those of b that count the right-hand sides: none, or one
+  bool shared_rhs = false;  // a batch has one b for all its systems
+  ScalarType type;          // of the results
+  bool mixed = false;       // `type` is double, and the factors are single
   bool complex_matrix = false;
   bool adjoint = false;  // M = A^H
   Method method;
   std::optional<Triangle> triangle;
   std::optional<Symmetry> symmetry;
-  double shift;
+  double shift = 0;
+  double imaginary_shift = 0;
+  ArrayPtr shifts;  // one for each row, in place of those two; may be null
+  SystemOp system;
+  OperandPtr weights;  // one for each equation; may be null
+  double ridge;
+  std::optional<double> rank_tolerance;
   std::optional<Index> block_size;
   Wanted want;
+  Omitted omit;
   OutputName output;
-  std::optional<Method> first_try;  // of `auto`, once a run has left the earlier methods behind
+  std::vector<std::string> remarks;  // warnings of its own
+  std::optional<Method> first_try;   // of `auto`, once a run has left the earlier methods behind
   std::optional<Footprint> library_workspace;  // once a run has found its model too small
 
  private:
   void check_operands(const Spec& spec) const;
   void take_shape_of_a();
   void adopt(const Spec& spec, const SavedFactors& factors);
+  void take_shift(const Shift& given, const Catalog& catalog);
   void take_shape_of_b();
+  void take_weights(const Source& source, const Catalog& catalog);
+  void check_wanted() const;
   void check_keys(const Spec& spec) const;
 };
 

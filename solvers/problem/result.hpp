@@ -15,6 +15,9 @@ enum class Result {
   rcond,             // a double
   logdet,            // a double
   sign,              // a scalar, or its real part
+  covariance,        // scalars, n by n
+  rank,              // an Index
+  inertia,           // an Index each for the positive, negative and zero eigenvalues
   info,              // in a batch, an Info
   notes,             // in a batch, Notes
 };
@@ -23,7 +26,8 @@ inline constexpr int result_kinds = static_cast<int>(Result::notes) + 1;
 inline const char* name_of(Result result) {
   constexpr const char* names[result_kinds] = {
       "x",     "backward_error", "residual_norm", "quadratic_form", "inverse", "inverse_diagonal",
-      "rcond", "logdet",         "sign",          "info",           "notes"};
+      "rcond", "logdet",         "sign",          "covariance",     "rank",    "inertia",
+      "info",  "notes"};
   return names[static_cast<int>(result)];
 }
 

@@ -77,13 +77,13 @@ TEST(JobFile, ReadsEverySolveKey) {
   const Task task = parse("jobs: [{ranks: 4, solve: " + keys + "}]").tasks.at(0);
   const solvers::Spec spec = spec_of(solvers::fields(), keys);
   EXPECT_EQ(std::tie(task.name, task.ranks), std::tuple("fit.v2", 4));
-  EXPECT_TRUE(spec.a->packed_lower);
-  EXPECT_EQ(std::tie(spec.b->path, spec.b->select), std::tuple("/y", 7));
+  EXPECT_TRUE(spec.a->source.packed_lower);
+  EXPECT_EQ(std::tie(spec.b->source.path, spec.b->source.select), std::tuple("/y", 7));
   EXPECT_EQ(spec.method, solvers::Method::qr);
   EXPECT_EQ(spec.triangle, solvers::Triangle::upper);
   EXPECT_EQ(spec.symmetry, solvers::Symmetry::hermitian);
   EXPECT_EQ(spec.precision, solvers::Precision::single_precision);
-  EXPECT_EQ(std::tie(spec.shift, spec.block_size), std::tuple(1e-6, 3));
+  EXPECT_EQ(std::tie(spec.shift->number, spec.block_size), std::tuple(1e-6, 3));
   EXPECT_TRUE(spec.want.inverse && spec.want.quadratic_form && !spec.want.factors);
   EXPECT_EQ(task.sources.size(), 3);
 }

@@ -75,7 +75,7 @@ TEST(SavedFactors, KeepTheirSettingsAndRefuseOthers) {
   EXPECT_TRUE(contains(refusal([](Spec& s) { s.precision = Precision::single_precision; }),
                        "`precision` contradicts"));
   EXPECT_TRUE(
-      contains(refusal([](Spec& s) { s.factors = Source{s.a->file}; }), "holds no factors"));
+      contains(refusal([](Spec& s) { s.factors = Source{s.a->source.file}; }), "holds no factors"));
   EXPECT_TRUE(
       contains(refusal([&](Spec& s) { s.a = system.store("other", 9.0 * identity(8), {}); }),
                "those of this matrix"));
