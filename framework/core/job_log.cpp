@@ -16,6 +16,8 @@ void Figures::merge(const Figures& other) {
   if (other.rcond) rcond = std::min(rcond.value_or(*other.rcond), *other.rcond);
   if (other.logdet) logdet = other.logdet;
   equilibrated = std::max(equilibrated, other.equilibrated);
+  if (other.precision) precision = other.precision;
+  refinement_steps = std::max(refinement_steps, other.refinement_steps);
   rows_in = std::max(rows_in, other.rows_in);
   rows_out = std::max(rows_out, other.rows_out);
 }

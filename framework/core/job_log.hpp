@@ -35,8 +35,10 @@ struct Figures {
   std::optional<double> backward_error;  // the largest
   std::optional<double> rcond;           // the smallest
   std::optional<double> logdet;
-  std::optional<bool> equilibrated;  // any system was
-  std::optional<Index> rows_in;      // of a sort
+  std::optional<bool> equilibrated;       // any system was
+  std::optional<std::string> precision;   // of the attempt that finished
+  std::optional<Index> refinement_steps;  // the most that a solution took
+  std::optional<Index> rows_in;           // of a sort
   std::optional<Index> rows_out;
 
   // Takes in those of another rank, or of more systems.

@@ -21,6 +21,10 @@ using Real = decltype(std::real(T{}));
 template <Scalar T>
 using Double = std::conditional_t<is_complex<T>, std::complex<double>, double>;
 
+// T in single precision.
+template <Scalar T>
+using Single = std::conditional_t<is_complex<T>, std::complex<float>, float>;
+
 template <Scalar T>
 inline constexpr double epsilon = std::numeric_limits<Real<T>>::epsilon();
 

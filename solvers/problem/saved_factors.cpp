@@ -84,6 +84,7 @@ FactorRecord read_record(const ObjectName& group, const std::string& where) {
           .width = read.get<Index>("panel_width"),
           .adjoint = read.get<Index>("adjoint") != 0,
           .complex_matrix = read.get<Index>("complex_matrix") != 0,
+          .mixed = read.find<Index>("mixed").value_or(0) != 0,
           .shift = read.get<double>("shift"),
           .triangle = read.one_of<std::optional<Triangle>>(
               "triangle", {std::nullopt, Triangle::lower, Triangle::upper}),
@@ -114,6 +115,7 @@ void FactorRecord::write(Sink& output) const {
   set("panel_width", width);
   set("adjoint", Index{adjoint});
   set("complex_matrix", Index{complex_matrix});
+  if (mixed) set("mixed", Index{1});
   set("shift", shift);
   set("triangle", name_of(triangle));
   set("symmetry", name_of(symmetry));

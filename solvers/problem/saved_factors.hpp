@@ -17,6 +17,7 @@ struct FactorRecord {
   Index width = 0;  // of a panel
   bool adjoint = false;
   bool complex_matrix = false;
+  bool mixed = false;  // they are single, for solutions in double
   double shift = 0;
   std::optional<Triangle> triangle;
   std::optional<Symmetry> symmetry;
