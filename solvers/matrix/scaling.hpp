@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "framework/memory/arena.hpp"
-#include "solvers/matrix/scalar.hpp"
+#include "solvers/matrix/view.hpp"
 
 namespace ladle::solvers {
 
@@ -36,6 +36,10 @@ class Exponents {
 struct Scaling {
   Exponents rows;
   Exponents columns;
+
+  // For the system op(A) x = b.
+  const Exponents& of_equations(Op op) const { return op == Op::plain ? rows : columns; }
+  const Exponents& of_unknowns(Op op) const { return of_equations(opposite(op)); }
 
   bool active() const { return rows.active() || columns.active(); }
   void clear() {
