@@ -3,12 +3,17 @@
 #include <cmath>
 #include <complex>
 
+#include "framework/core/size.hpp"
+
 namespace ladle::solvers {
 
 // A product too large or small for a number: sign * exp(logarithm).
 struct Determinant {
   double logarithm = 0;
   std::complex<double> sign = 1;
+  // LDLT counts these among the factors: D's negative eigenvalues, and the pivots that it raised.
+  Index negative = 0;
+  Index perturbed = 0;
 
   static Determinant of(std::complex<double> factor) {
     const double size = std::abs(factor);
@@ -18,6 +23,8 @@ struct Determinant {
   Determinant& operator*=(const Determinant& other) {
     logarithm += other.logarithm;
     sign *= other.sign;
+    negative += other.negative;
+    perturbed += other.perturbed;
     return *this;
   }
 };

@@ -25,11 +25,13 @@ template <Scalar T>
 Pivots Factorization<T>::inspect_diagonal(const Panel<T>& panel, const MatrixTransfer<T>& transfer,
                                           bool (*usable)(T)) const {
   Pivots pivots;
+  double least = HUGE_VAL;
   Index position = panel.columns.begin;
   const Matrix<T> block = panel.has_diagonal() ? triangle(panel) : panel.diagonal_copy;
   for (const T pivot : download_row(block.diagonal(), transfer)) {
     const bool finite = std::isfinite(std::abs(pivot));
-    if (!finite || !usable(pivot)) return {.breakdown = Breakdown{position, finite}};
+    if (!finite || !usable(pivot)) return {.breakdown = Breakdown{position, finite, least}};
+    least = std::min<double>(least, std::abs(pivot));
     pivots.determinant *= Determinant::of(pivot);
     ++position;
   }

@@ -15,6 +15,7 @@ namespace ladle::solvers {
 struct Breakdown {
   Index position = 0;
   bool finite = true;
+  double least_before = HUGE_VAL;  // the smallest modulus among the panel's earlier pivots
 };
 
 // What a factored panel's pivots show.
@@ -29,7 +30,8 @@ struct Pivots {
 template <Scalar T>
 class Factorization {
  public:
-  Factorization(Method method, Kernels<T>& kernels) : kernels_(kernels), method_(method) {}
+  Factorization(Method method, Kernels<T>& kernels, const Variant& variant)
+      : kernels_(kernels), variant_(variant), method_(method) {}
   virtual ~Factorization() = default;
 
   Method method() const { return method_; }
@@ -63,6 +65,10 @@ class Factorization {
   void solve_upper(const Panel<T>& panel, Op op, Matrix<T> x, Queue<T>& queue,
                    Index first_row = 0) const;
 
+  // What X = op(M)^-1 X takes before the first panel's step, and after the last.
+  virtual void begin_solve(Op /*op*/, Matrix<T> /*x*/, Queue<T>& /*queue*/) const {}
+  virtual void end_solve(Op /*op*/, Matrix<T> /*x*/, Queue<T>& /*queue*/) const {}
+
   // U's diagonal block, in the upper triangle.
   virtual Matrix<T> triangle(const Panel<T>& panel) const { return panel.diagonal(); }
 
@@ -84,6 +90,7 @@ class Factorization {
   static std::vector<T> download_row(Matrix<T> row, const MatrixTransfer<T>& transfer);
 
   Kernels<T>& kernels_;
+  Variant variant_;
 
  private:
   Method method_;
@@ -93,15 +100,17 @@ class Factorization {
 template <template <class> class Derived>
 PerScalar<MakeFactorization> constructors() {
   return per_scalar([]<Scalar T>(T) -> MakeFactorization<T> {
-    return [](Method method, Kernels<T>& kernels) -> std::unique_ptr<Factorization<T>> {
-      return std::make_unique<Derived<T>>(method, kernels);
+    return [](Method method, Kernels<T>& kernels,
+              const Variant& variant) -> std::unique_ptr<Factorization<T>> {
+      return std::make_unique<Derived<T>>(method, kernels, variant);
     };
   });
 }
 
 template <Scalar T>
-std::unique_ptr<Factorization<T>> make_factorization(Method method, Kernels<T>& kernels) {
-  return std::get<MakeFactorization<T>>(traits_of(method).make)(method, kernels);
+std::unique_ptr<Factorization<T>> make_factorization(Method method, Kernels<T>& kernels,
+                                                     const Variant& variant = {}) {
+  return std::get<MakeFactorization<T>>(traits_of(method).make)(method, kernels, variant);
 }
 
 }  // namespace ladle::solvers

@@ -17,12 +17,20 @@ namespace ladle::solvers {
 enum class Method { automatic, LADLE_FOR_EACH_METHOD(LADLE_ENUMERATOR) };
 #undef LADLE_ENUMERATOR
 
+// What LDLT must know of the matrix and the attempt. The other methods ignore it.
+struct Variant {
+  bool hermitian = true;   // or else complex symmetric
+  double least_pivot = 0;  // a power of two, to which smaller pivots are raised
+  double shift = 0;        // M + shift I is factored
+};
+
 template <Scalar T>
 class Factorization;
 template <Scalar T>
 class Kernels;
 template <Scalar T>
-using MakeFactorization = std::unique_ptr<Factorization<T>> (*)(Method, Kernels<T>&);
+using MakeFactorization = std::unique_ptr<Factorization<T>> (*)(Method, Kernels<T>&,
+                                                                const Variant&);
 
 // All that plans, checks and messages know of a factorization.
 struct MethodTraits {
@@ -32,11 +40,13 @@ struct MethodTraits {
   bool hermitian = false;    // it reads only the lower half, and stores no U
   bool definite = false;     // M = U^H U, so a bad pivot does not show that M is singular
   bool may_grow = false;     // its entries may, so that even a good matrix gets inaccurate factors
+  bool perturbs = false;     // it pivots only inside diagonal blocks, and heeds a Variant
   bool splits = false;       // a panel may lie on several process rows
   bool reflects = false;     // by Householder, which needs a Queue's workspace
   std::optional<Method> fallback;  // where `auto` goes when it breaks down or is inaccurate
   std::optional<Routine> routine;  // the library's, if Factorization::factor_whole is written
   Footer (*footer)(Index width) = nullptr;
+  Index (*scratch_columns)(Index width) = [](Index) { return Index{0}; };  // of each Queue
   double (*flops)(double m, double n) = nullptr;  // for the first n real columns of m rows
   PerScalar<MakeFactorization> make;
 };
