@@ -11,6 +11,7 @@ namespace {
 constexpr Bytes page = 4 * KiB;
 constexpr Bytes largest_slot = 2 * MiB;      // stays in cache between the read and the copy
 constexpr Bytes smallest_piece = 128 * KiB;  // below this, waking a thread costs more than it gains
+constexpr Bytes most_unpinned_traffic = MiB;
 
 // What a stream would copy, where host threads can do it without waiting for one.
 void copy_lines(std::byte* to, const std::byte* from, const Pitch& pitch) {
@@ -68,12 +69,26 @@ Staging::Staging(Device& device, ThreadPool& threads, HostBytes ring, const Ring
     : device_(device),
       threads_(threads),
       shape_(shape),
-      pin_(device.pin(ring)),
+      ring_(ring),
       to_device_(device.make_stream(Priority::high)),
       to_host_(device.make_stream(Priority::high)) {
   for (int slot = 0; slot < shape.slots; ++slot) {
     free_slots_.push_back({ring.subspan(slot * shape.slot_bytes, shape.slot_bytes)});
   }
+  if (device.backend() == Backend::cpu) pin_before(ring.size() + most_unpinned_traffic);
+}
+
+// CUDA can copy from pageable memory, if slowly. A job that moves little is spared the pinning.
+void Staging::pin_before(Bytes transfer) {
+  if ((traffic_ += std::max(transfer, page)) <= most_unpinned_traffic) return;
+  const std::lock_guard lock(pinning_);
+  if (!pin_) pin_ = device_.pin(ring_);
+}
+
+void Staging::copy(DeviceBytes to, ConstDeviceBytes from) {
+  stop_if_requested();
+  to_device_->copy(to, from);
+  to_device_->record().synchronize();
 }
 
 void Staging::upload(DeviceBytes to, Bytes granule, const Fill& fill) {
@@ -129,6 +144,7 @@ void Staging::lend_slots(Index count, const Fill& task) {
 }
 
 void Staging::send(DeviceBytes to, const Pitch& pitch, Index label, const Fill& fill) {
+  pin_before(pitch.lines * pitch.line_bytes);
   Lease slot(*this);
   const HostBytes memory = slot.memory(pitch.lines * pitch.line_bytes);
   fill(label, memory);
@@ -138,8 +154,9 @@ void Staging::send(DeviceBytes to, const Pitch& pitch, Index label, const Fill& 
 }
 
 void Staging::receive(ConstDeviceBytes from, const Pitch& pitch, Index label, const Drain& drain) {
-  Lease slot(*this);
   const Bytes size = pitch.lines * pitch.line_bytes;
+  pin_before(size);
+  Lease slot(*this);
   if (device_.shares_host_memory()) {
     copy_lines(slot.memory(size).data(), from.data(), pitch);
   } else {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -49,6 +50,9 @@ class Staging {
   void upload(DeviceBytes to, ConstHostBytes from);
   void download(HostBytes to, ConstDeviceBytes from);
 
+  // Within the device.
+  void copy(DeviceBytes to, ConstDeviceBytes from);
+
   // For strided memory, which the caller cuts into `count` tiles of at most piece_bytes().
   // `fill` and `drain` get a tile's number in place of an offset.
   using Tiling = std::function<Tile(Index)>;
@@ -69,6 +73,7 @@ class Staging {
     return value;
   }
 
+  Device& device() const { return device_; }
   ThreadPool& threads() const { return threads_; }
 
  private:
@@ -78,6 +83,7 @@ class Staging {
   };
   class Lease;
 
+  void pin_before(Bytes transfer);
   void for_each_piece(Bytes size, Bytes granule, const std::function<void(Range)>& move);
   void for_each(Index count, const std::function<void(Index)>& move);
 
@@ -88,6 +94,9 @@ class Staging {
   Device& device_;
   ThreadPool& threads_;
   RingShape shape_;
+  HostBytes ring_;
+  std::atomic<Bytes> traffic_ = 0;
+  std::mutex pinning_;
   Pin pin_;
   std::unique_ptr<Stream> to_device_;
   std::unique_ptr<Stream> to_host_;

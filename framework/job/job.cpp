@@ -31,7 +31,8 @@ std::unique_ptr<Job> Engine::run(const Strategy& strategy, Scratch& scratch, Sin
   };
   try {
     comm.together([&] {
-      device_block = device.allocate(strategy.memory.device);
+      const Bytes bytes = strategy.memory.device;
+      device_block = allocate ? allocate(bytes) : device.allocate(bytes);
       host_block = allocate_host(strategy.memory.host);
       memory = {Arena(device_block.span), Arena(host_block.span)};
       comm.barrier();

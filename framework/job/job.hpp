@@ -104,6 +104,7 @@ struct Engine {
   Device& device;
   ThreadPool& threads;
   std::optional<double> checkpoint_every = std::nullopt;
+  std::function<Block<Space::device>(Bytes)> allocate = nullptr;  // in place of the device's
 
   // Collective. Runs a strategy in arenas of its predicted size. If it fails on any rank, all throw
   // the same Error. `peak` gets what this rank used, in either case. Returns any sequel.

@@ -13,6 +13,8 @@
 
 namespace ladle {
 
+struct HeldArrays;
+
 using Environment = std::map<std::string, std::string>;
 
 // A job file, and all else that its meaning depends on.
@@ -21,6 +23,7 @@ struct Document {
   Path folder;       // absolute
   std::string text;
   Environment environment;
+  std::map<std::string, std::shared_ptr<const HeldArrays>> held;  // by the names that it uses
 };
 
 std::optional<Index> parse_integer(std::string_view text);  // also "1e6" and "1_000"

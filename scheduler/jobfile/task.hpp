@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -7,6 +8,10 @@
 #include "framework/core/grid.hpp"
 #include "framework/job/kind.hpp"
 #include "scheduler/options.hpp"
+
+namespace ladle {
+class ResultMemory;
+}
 
 namespace ladle::scheduler {
 
@@ -20,6 +25,13 @@ struct Task : JobSpec {
   std::string strategy;      // empty: the planner's choice
   std::vector<Index> needs;  // the tasks whose outputs it reads
   std::vector<Path> links;   // other names by which tasks read its output
+
+  bool reads_memory() const {
+    return std::ranges::any_of(sources,
+                               [](const Source& source) { return source.held != nullptr; });
+  }
+  // If it is set, the results go there. `output` then names no file, but still the scratch files.
+  ResultMemory* results = nullptr;
 };
 
 // The jobs of one command.

@@ -20,6 +20,8 @@ void for_each_figure(AnyFigures& figures, Visit visit) {
   visit("rcond", figures.rcond);
   visit("logdet", figures.logdet);
   visit("equilibrated", figures.equilibrated);
+  visit("precision", figures.precision);
+  visit("refinement_steps", figures.refinement_steps);
   visit("rows_in", figures.rows_in);
   visit("rows_out", figures.rows_out);
 }

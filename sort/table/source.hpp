@@ -57,6 +57,11 @@ class TableSource {
   // Whole rows of a column, on the device. By default they are read on the host, and uploaded.
   virtual void load(int column, Range rows, DeviceBytes to, const SourceContext& context) const;
 
+  // Those rows, if they lie densely on the device already. Otherwise nothing.
+  virtual ConstDeviceBytes on_device(int /*column*/, Range /*rows*/, const Device&) const {
+    return {};
+  }
+
   // The numbers that rows, from `first` on, had before any were dropped, and how many there were.
   virtual void number_rows(Index first, HostSpan<Index> to) const;
   virtual Index input_rows() const { return most_rows(); }
@@ -80,9 +85,5 @@ class TableSource {
 // Fills `to` with `rows` of `row_bytes` each, which fill(rows, bytes) makes on many threads.
 void upload_rows(Staging& staging, Range rows, Bytes row_bytes, DeviceBytes to,
                  const std::function<void(Range, HostBytes)>& fill);
-
-inline DecodeNeed larger_of(const DecodeNeed& a, const DecodeNeed& b) {
-  return {std::max(a.least, b.least), std::max(a.useful, b.useful), std::max(a.current, b.current)};
-}
 
 }  // namespace ladle::sort

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <vector>
@@ -20,10 +21,18 @@ struct ObjectName {
 
 // Host memory that decoding needs, for chunks and text. Arrays read by offset need none.
 struct DecodeNeed {
-  Bytes least = 0;    // one thread at a time can read
-  Bytes useful = 0;   // every thread can, and nothing is decoded twice; more gains nothing
-  Bytes current = 0;  // the tiles that a pass along the rows is in, at any one time
+  Bytes least = 0;          // one thread at a time can read
+  Bytes useful = 0;         // every thread can, and nothing is decoded twice; more gains nothing
+  Bytes current = 0;        // the tiles that a pass along the rows is in, at any one time
+  double byte_seconds = 0;  // that one thread takes to decode a byte of the array, roughly
+  bool is_serial = false;   // threads must take turns
 };
+
+// For arrays that are read in turn.
+inline DecodeNeed larger_of(const DecodeNeed& a, const DecodeNeed& b) {
+  return {std::max(a.least, b.least), std::max(a.useful, b.useful), std::max(a.current, b.current),
+          std::max(a.byte_seconds, b.byte_seconds), a.is_serial || b.is_serial};
+}
 
 class DecodeCache;
 class OpenFiles;

@@ -42,4 +42,8 @@ Index position_of(const Shape& index, const Shape& shape);
 void fill_from_memory(const Window& window, const Shape& shape, const std::byte* array);
 void fill_from_file(const Window& window, const Shape& shape, const File& file, Bytes offset);
 
+// Likewise from an array whose axes have these strides, in bytes and of any sign.
+void fill_from_strided(const Window& window, const std::vector<Bytes>& strides,
+                       const std::byte* array);
+
 }  // namespace ladle

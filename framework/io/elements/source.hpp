@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,6 +13,8 @@ namespace ladle {
 
 // Which index runs fastest in memory or in a file: the last, or the first.
 enum class Layout { row_major, column_major };
+
+struct HeldArrays;
 
 // Where a job's data is, as its job file says.
 struct Source {
@@ -33,6 +36,8 @@ struct Source {
   std::optional<bool> comments;   // whether lines that start with # are skipped
   std::optional<Index> skip;      // lines
   std::vector<std::string> text;  // columns that are not to be read as numbers or dates
+
+  std::shared_ptr<const HeldArrays> held;  // in place of a file; `file` then only names them
 
   bool operator==(const Source&) const = default;
 };

@@ -17,6 +17,7 @@ class Region {
    public:
     virtual void write(Bytes offset, ConstHostBytes from) const = 0;
     virtual void read(Bytes offset, HostBytes to) const = 0;
+    virtual DeviceBytes on_device(Range /*extent*/) const { return {}; }
 
    protected:
     ~Medium() = default;
@@ -37,6 +38,9 @@ class Region {
     LADLE_ASSERT(offset >= 0 && to.size() <= size() - offset);
     if (!to.empty()) medium_->read(extent_.begin + offset, to);
   }
+
+  // All of it, if it lies on the job's device and may be written there. Otherwise nothing.
+  DeviceBytes on_device() const { return medium_->on_device(extent_); }
 
  private:
   const Medium* medium_ = nullptr;
