@@ -93,6 +93,13 @@ void MatrixTransfer<T>::send(Matrix<T> matrix, int from, int to) const {
 }
 
 template <Scalar T>
+void MatrixTransfer<T>::sum_over_ranks(Matrix<T> matrix) const {
+  if (comm_.size() == 1) return;
+  through_host(matrix, true, true,
+               [&](HostBytes piece) { comm_.all_reduce(piece.as<Real<T>>(), Reduction::sum); });
+}
+
+template <Scalar T>
 void MatrixTransfer<T>::through_host(Matrix<T> matrix, bool sending, bool receiving,
                                      const std::function<void(HostBytes)>& post) const {
   if (matrix.empty()) return;

@@ -40,6 +40,7 @@ class MatrixTransfer {
   // Collective.
   void broadcast(Matrix<T> matrix, int root) const;
   void send(Matrix<T> matrix, int from, int to) const;
+  void sum_over_ranks(Matrix<T> matrix) const;
 
  private:
   Index tile_elements(Index total) const {

@@ -9,7 +9,7 @@ std::map<Result, DatasetSpec> result_datasets(const Problem& problem) {
     if (wanted) datasets[result] = {problem.output.path_of(name_of(result)), type, shape};
   };
   const Wanted& want = problem.want;
-  const Index n = problem.unknowns();
+  const Index n = problem.unknowns() - problem.added_columns;
   const bool has_determinant = problem.square() && !problem.regression();
   const ElementType scalar = element_type(problem.type);
   const ElementType measure = element_type_of<double>();

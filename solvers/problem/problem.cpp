@@ -1,5 +1,6 @@
 #include "solvers/problem/problem.hpp"
 #include <algorithm>
+#include "solvers/matrix/sources/shifted.hpp"
 #include "solvers/matrix/sources/stored.hpp"
 
 namespace ladle::solvers {
@@ -29,12 +30,16 @@ Problem::Problem(const Spec& spec, OperandPtr matrix, OperandPtr rhs, const Cata
       triangle(spec.triangle),
       symmetry(spec.symmetry),
       system(spec.system),
-      ridge(spec.ridge),
+      ridge(spec.ridge.value_or(0)),
+      has_ridge(spec.ridge),
       rank_tolerance(spec.rank_tolerance),
       block_size(spec.block_size),
       want(spec.want),
       omit(spec.omit),
       output(spec.output) {
+  const bool reads_half = traits_of(method).perturbs && a && !spec.factors;
+  if (reads_half && !triangle && (symmetry || !(a->info.symmetric || a->hermitian)))
+    triangle = Triangle::lower;
   check_operands(spec);
   if (a) take_shape_of_a();
   if (spec.shift) take_shift(*spec.shift, catalog);
@@ -44,8 +49,20 @@ Problem::Problem(const Spec& spec, OperandPtr matrix, OperandPtr rhs, const Cata
   if (b) take_shape_of_b();
   if (spec.weights) take_weights(*spec.weights, catalog);
   if ((!square() || regression()) && method == Method::automatic) method = last_resort();
+  if (method == Method::automatic && !batch && a && a->indefinite && declared_hermitian()) {
+    first_try = traits_of(first_method(true)).fallback;
+  }
   check_keys(spec);
   check_wanted();
+  if (reads_half && !declared_hermitian() && !declared_symmetric()) {
+    fail("a complex `shift` leaves {} neither Hermitian nor symmetric. Use `method: lu`.", name);
+  }
+  if (reads_half && batch) {
+    remarks.emplace_back("a batch takes lu in place of ldlt, and has no `inertia`");
+    method = Method::lu;
+  }
+  fold_into_a(spec);
+  give_up_mixed_if_needed();
 }
 
 void Problem::check_operands(const Spec& spec) const {
@@ -60,11 +77,11 @@ void Problem::check_operands(const Spec& spec) const {
   if (symmetry && !triangle) fail("`symmetry` needs `triangle`.");
   if (!triangle || !complex_matrix) return;
   if (!symmetry) {
-    fail("{} is complex, so `triangle` needs `symmetry: symmetric` or `symmetry: hermitian`.",
-         a->info.where);
+    fail("{} is complex, so `{}` needs `symmetry: symmetric` or `symmetry: hermitian`.",
+         a->info.where, spec.triangle ? "triangle" : "method: ldlt");
   }
-  if (symmetry == Symmetry::symmetric && traits_of(method).hermitian) {
-    fail("{} needs a Hermitian matrix, and {} is complex symmetric. Use `method: lu`.",
+  if (symmetry == Symmetry::symmetric && traits_of(method).definite) {
+    fail("{} needs a Hermitian matrix, and {} is complex symmetric. Use `method: lu` or `ldlt`.",
          traits_of(method).title, a->info.where);
   }
 }
@@ -102,13 +119,14 @@ void Problem::adopt(const Spec& spec, const SavedFactors& factors) {
     fail("`{0}` contradicts the factors in {1}. Leave `{0}` out, or factor the matrix again.", key,
          factors.where);
   };
-  agree(!spec.precision || (mixed || type.single) == factors.type().single, "precision");
+  // A mixed job that gave way has saved double factors.
+  agree(!spec.precision || mixed || type.single == factors.type().single, "precision");
   if (complex_matrix && !factors.type().complex) {
     fail("{} is complex, but {} holds the factors of a real matrix.", name, factors.where);
   }
   if (want.factors)
     fail("{} holds these factors already. Remove `factors` from `want`.", factors.where);
-  type = {factors.type().complex, factors.type().single && !mixed};
+  adopt_precision(spec, factors);
   if (!factors.record) return;
 
   const FactorRecord& record = *factors.record;
@@ -124,6 +142,41 @@ void Problem::adopt(const Spec& spec, const SavedFactors& factors) {
   block_size = record.width;
   adjoint = record.adjoint;
   complex_matrix = record.complex_matrix;
+}
+
+void Problem::adopt_precision(const Spec& spec, const SavedFactors& factors) {
+  if (!spec.precision && factors.record) mixed = factors.record->mixed;
+  if (mixed && !factors.type().single) {
+    remarks.push_back(fmt::format(
+        "{} holds double factors, so double precision is used in place of mixed", factors.where));
+    mixed = false;
+  }
+  if (mixed && !a) {
+    fail(
+        "the factors in {} are single, and `precision: mixed` needs `a` to refine their solutions. "
+        "Give `a`, or use `precision: single`.",
+        factors.where);
+  }
+  type = {factors.type().complex, factors.type().single && !mixed};
+}
+
+void Problem::give_up_mixed_if_needed() {
+  const char* const reason = batch || !square() || regression()      ? "needs one square system"
+                             : want.inverse || want.inverse_diagonal ? "cannot refine an inverse"
+                                                                     : nullptr;
+  if (!mixed || reason == nullptr) return;
+  remarks.push_back(fmt::format("mixed precision {}, so double is used", reason));
+  *this = in_double();
+}
+
+Problem Problem::in_double() const {
+  Problem other = *this;
+  other.mixed = false;
+  other.was_mixed = true;
+  other.saved.reset();
+  other.first_try.reset();
+  other.library_workspace.reset();
+  return other;
 }
 
 void Problem::take_shift(const Shift& given, const Catalog& catalog) {
@@ -176,15 +229,72 @@ void Problem::check_keys(const Spec& spec) const {
   if (shifts) check_vector(shifts->info(), "shift", rows, name);
   needs_square(want.inverse, "`inverse`");
   needs_square(want.quadratic_form, "`quadratic_form`");
-  if (want.inverse_diagonal && wide()) {
+  if (want.inverse_diagonal && equations() < unknowns()) {
     fail(
         "`inverse_diagonal` needs at least as many rows as columns, but {} has the shape ({}, {}).",
         name, rows, columns);
   }
   // Pivots are stored as numbers of the working type.
-  if (type.single && square() && rows > Index{1} << std::numeric_limits<float>::digits) {
-    fail("{} is too large for `precision: single`.", name);
+  if (factor_type().single && square() && rows > Index{1} << std::numeric_limits<float>::digits) {
+    fail("{} is too large for factors in single precision.", name);
   }
+}
+
+// The sweep heeds `triangle`, `shift` and `system` for a square system, and a batch heeds the first
+// and a real `shift`. Elsewhere they become part of `a`.
+void Problem::fold_into_a(const Spec& spec) {
+  const bool transposes = system != SystemOp::plain;
+  if (batch && transposes) fail("a batch has no `system`. Store its matrices transposed.");
+  if (batch ? imaginary_shift == 0 && !shifts
+            : !(regression() && (triangle || shifted())) &&
+                  !(transposes && (regression() || !square()))) {
+    return;
+  }
+  if (!batch && (spec.factors || want.factors)) {
+    fail("{} can save or use factors only for a plain square system.",
+         transposes ? "`system`" : "`shift` or `triangle`");
+  }
+  if (batch && has_complex_shift() && symmetry == Symmetry::hermitian && holds_complex(a)) {
+    fail("a batch of Hermitian triangles needs a real `shift`. Store its matrices whole.");
+  }
+  const Diagonal added{shifts ? 1.0 : std::complex(shift, imaginary_shift), shifts};
+  const auto complete = [added, n = batch ? rows : 0, half = triangle, op = system,
+                         hermitian = symmetry == Symmetry::hermitian]<Scalar T>(
+                            SourcePtr<T> source, ReadContext& reading) {
+    if (n > 0) return with_shift_in_each(source, n, added, reading);
+    if (half) source = std::make_shared<Symmetric<T>>(source, half == Triangle::lower, hermitian);
+    source = with_shift(source, added, reading);
+    if (op != SystemOp::plain)
+      source = std::make_shared<Adjoint<T>>(source, op == SystemOp::adjoint);
+    return source;
+  };
+  const std::shared_ptr<Operand> folded = adapted(a, complete);
+  ArrayInfo& info = folded->info;
+  if (has_complex_shift()) {
+    info.type = element_type_of<std::complex<double>>();
+    folded->hermitian = false;
+    symmetry = Symmetry::symmetric;
+  }
+  if (shifts) {
+    folded->decode_need = [own = a->decode_need, each = shifts](int threads) {
+      return larger_of(own(threads), each->decode_need(threads));
+    };
+  }
+  if (!batch) {
+    info.contiguous &= !triangle;
+    triangle.reset();
+    symmetry.reset();
+  }
+  if (transposes) {
+    info.where = "the transpose of " + info.where;
+    info.layout = opposite(info.layout);
+    std::ranges::reverse(info.shape);
+  }
+  a = folded;
+  shift = imaginary_shift = 0;
+  shifts = nullptr;
+  system = SystemOp::plain;
+  take_shape_of_a();
 }
 
 void Problem::check_wanted() const {
@@ -221,7 +331,7 @@ bool Problem::has_plain_rows() const {
 
 bool Problem::declared_hermitian() const {
   if (has_complex_shift()) return false;
-  if (complex_matrix) return triangle && symmetry == Symmetry::hermitian;
+  if (complex_matrix) return triangle ? symmetry == Symmetry::hermitian : a && a->hermitian;
   return triangle || (a && a->info.symmetric);
 }
 
@@ -231,8 +341,7 @@ bool Problem::declared_symmetric() const {
 }
 
 bool Problem::gives_inertia() const {
-  return !batch && std::string_view(name_of(method)) == "ldlt" &&
-         (!complex_matrix || declared_hermitian());
+  return !batch && traits_of(method).perturbs && (!complex_matrix || declared_hermitian());
 }
 
 Method Problem::planned_method() const {

@@ -20,12 +20,20 @@ struct Problem {
   Index order() const { return std::min(rows, columns); }   // M's columns
   Bytes scalar_bytes() const { return element_type(type).size; }
 
+  ScalarType factor_type() const { return {type.complex, type.single || mixed}; }
+
+  // The same job in double precision throughout, for when `mixed` gives way.
+  Problem in_double() const;
+
+  // How A acts in the equations. A^T x = b is solved as A^H conj(x) = conj(b).
+  Op system_op() const { return system == SystemOp::plain ? Op::plain : Op::adjoint; }
+
   // Of the equations, which `system` may transpose: the rows of b, and of x.
   Index equations() const { return system == SystemOp::plain ? rows : columns; }
   Index unknowns() const { return system == SystemOp::plain ? columns : rows; }
 
   // Whether `weights`, `ridge` or `rank_tolerance` make it a least-squares problem of any shape.
-  bool regression() const { return weights || ridge > 0 || rank_tolerance; }
+  bool regression() const { return weights || has_ridge || rank_tolerance; }
 
   bool shifted() const { return shift != 0 || imaginary_shift != 0 || shifts; }
   bool has_complex_shift() const;
@@ -67,10 +75,13 @@ struct Problem {
   std::optional<Index> batch;  // how many systems, if `a` has an axis for them
   Index rows = 0;
   Index columns = 0;
+  Index added_rows = 0;  // that a regression has put below A, and beside it
+  Index added_columns = 0;
   Index nrhs = 0;
   Shape rhs_axes;           // those of b that count the right-hand sides: none, or one
   bool shared_rhs = false;  // a batch has one b for all its systems
   ScalarType type;          // of the results
+  bool was_mixed = false;   // and has given way to double
   bool mixed = false;       // `type` is double, and the factors are single
   bool complex_matrix = false;
   bool adjoint = false;  // M = A^H
@@ -83,6 +94,7 @@ struct Problem {
   SystemOp system;
   OperandPtr weights;  // one for each equation; may be null
   double ridge;
+  bool has_ridge;  // even if it is 0
   std::optional<double> rank_tolerance;
   std::optional<Index> block_size;
   Wanted want;
@@ -100,6 +112,9 @@ struct Problem {
   void take_shape_of_b();
   void take_weights(const Source& source, const Catalog& catalog);
   void check_wanted() const;
+  void fold_into_a(const Spec& spec);
+  void adopt_precision(const Spec& spec, const SavedFactors& factors);
+  void give_up_mixed_if_needed();
   void check_keys(const Spec& spec) const;
 };
 

@@ -55,7 +55,7 @@ struct Spec {
   SystemOp system = SystemOp::plain;
   Omitted omit;
   std::optional<Source> weights;
-  double ridge = 0;
+  std::optional<double> ridge;
   std::optional<double> rank_tolerance;
   OutputName output;
 };

@@ -3,7 +3,7 @@
 #include "solvers/checks/accuracy.hpp"
 #include "solvers/checks/diagnosis.hpp"
 #include "solvers/checks/range.hpp"
-#include "solvers/matrix/sources/adaptors.hpp"
+#include "solvers/matrix/sources/shifted.hpp"
 
 namespace ladle::solvers {
 
@@ -21,7 +21,9 @@ Input<T>::Input(const Problem& problem, const Scaling& scaling, const MatrixTran
     m_ = std::make_shared<Symmetric<T>>(m_, (problem.triangle == Triangle::lower) != adjoint,
                                         problem.symmetry == Symmetry::hermitian);
   }
-  m_ = std::make_shared<Shifted<T>>(m_, problem.shift, lost_shifts_);
+  const Diagonal shift{problem.shifts ? 1.0 : std::complex(problem.shift, problem.imaginary_shift),
+                       problem.shifts, problem.adjoint};
+  m_ = with_shift(m_, shift, reading, &lost_shifts_);
   m_ = std::make_shared<Scaled<T>>(m_, problem.adjoint ? scaling.columns : scaling.rows,
                                    problem.adjoint ? scaling.rows : scaling.columns);
 }
@@ -48,7 +50,8 @@ void Input<T>::read_scaled_rhs(Range columns, HostMatrix<T> to) const {
 template <Scalar T>
 void Input<T>::scale_rhs(HostSpan<T> rhs) const {
   const bool narrowed = narrows(problem_.b, problem_.type);
-  if (!scaling_.rows.active()) {
+  const Exponents& exponents = scaling_.of_equations(problem_.system_op());
+  if (!exponents.active()) {
     if (narrowed) check_underflow("b", largest_of(rhs) / least_normal<T>, problem_.type, log_);
     return;
   }
@@ -56,7 +59,7 @@ void Input<T>::scale_rhs(HostSpan<T> rhs) const {
   long double blurred = 0;  // entries under this, as scaled, lost digits when they were narrowed
   bool flushed = false;
   for (Index i = 0; i < rhs.size(); ++i) {
-    const int exponent = scaling_.rows[i];
+    const int exponent = exponents[i];
     const long double given = modulus_of(rhs[i]);
     if (given == 0) continue;
     const long double size = std::ldexp(given, exponent);

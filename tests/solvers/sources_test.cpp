@@ -1,6 +1,6 @@
 // Matrices that lie in no file.
 
-#include "solvers/matrix/sources/adaptors.hpp"
+#include "solvers/matrix/sources/shifted.hpp"
 #include "tests/solvers/harness.hpp"
 
 namespace ladle::solvers::test {
@@ -158,6 +158,8 @@ TEST(Sources, AdaptorsGiveAnyBox) {
 
   const Dense a = random_matrix(n, n, true);
   std::atomic<Index> ignored = 0;
+  JobLog log;
+  ReadContext reading({}, log);
   for (int choice = 0; choice < 8; ++choice) {
     SCOPED_TRACE(choice);
     const bool lower = (choice & 1) != 0;
@@ -174,7 +176,7 @@ TEST(Sources, AdaptorsGiveAnyBox) {
     SourcePtr<Number> source = std::make_shared<InMemory<Number>>(a, order, transfer, ignored);
     source = std::make_shared<Adjoint<Number>>(source);
     source = std::make_shared<Symmetric<Number>>(source, lower, hermitian);
-    source = std::make_shared<Shifted<Number>>(source, 0.5, ignored);
+    source = with_shift(source, {0.5}, reading);
     expect_entries(Scaled<Number>(source, scaling.rows, scaling.columns), want);
   }
 }

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <atomic>
-#include "solvers/matrix/rounding.hpp"
 #include "solvers/matrix/scaling.hpp"
 #include "solvers/matrix/sources/source.hpp"
+#include "solvers/matrix/sources/tile_kernels.hpp"
 
-// Sources made of another. They change each tile on the host, while it is in the cache of the
-// thread that read it. One that has nothing to change leaves fill() to its source.
+// Sources made of another. They change each tile on the device if it is made there, and otherwise
+// on the host, while it is in the cache of the thread that read it. One that has nothing to change
+// leaves fill() to its source.
 namespace ladle::solvers {
 
 // Dense memory as a column-major matrix: in row-major order, that of the transposed box.
@@ -31,21 +31,34 @@ class Adaptor : public MatrixSource<T> {
 
   Layout cheap_order() const override { return a_->cheap_order(); }
   bool underflowed() const override { return a_->underflowed(); }
+  bool on_device() const override { return a_->on_device(); }
 
  protected:
+  const TileKernels<T>& kernels() const {
+    return tile_kernels<T>(this->transfer().staging().device());
+  }
+
   SourcePtr<T> a_;
 };
 
-// A^H
+// A^H, or A^T
 template <Scalar T>
 class Adjoint final : public Adaptor<T> {
  public:
-  using Adaptor<T>::Adaptor;
+  explicit Adjoint(SourcePtr<T> a, bool conjugated = true)
+      : Adaptor<T>(std::move(a)), conjugated_(conjugated) {}
+
+  void make(const Box& box, Reflection reflection, Matrix<T> to, Stream& stream) const override {
+    this->a_->make(box, reflection.then({true, conjugated_}), to, stream);
+  }
 
   void read(const Box& box, Layout layout, HostSpan<T> to) const override {
-    read_transposed(*this->a_, true, box, layout, to);
+    read_transposed(*this->a_, conjugated_, box, layout, to);
   }
   Layout cheap_order() const override { return opposite(this->a_->cheap_order()); }
+
+ private:
+  bool conjugated_;
 };
 
 // The symmetric or Hermitian matrix of which A holds the lower half, or else the upper.
@@ -70,6 +83,17 @@ class Symmetric final : public Adaptor<T> {
     read(second, layout, to.from(first.size()));
   }
 
+  void make(const Box& box, Reflection reflection, Matrix<T> to, Stream& stream) const override {
+    const Reflection direct{false, reflection.conjugated != (reflection.transposed && hermitian_)};
+    for_each_part(box, [&](const Box& part) {
+      const Matrix<T> tile = to.block(relative(part, box));
+      const bool square = part.rows == part.columns;
+      a_->make(part, square || is_stored(part) ? direct : direct.then({true, hermitian_}), tile,
+               stream);
+      if (square) this->kernels().mirror(tile, lower_, hermitian_, stream);
+    });
+  }
+
   // In parts that lie in one half, and so have one cheap order, and single tiles on the diagonal.
   Event upload(const Box& box, Matrix<T> to, const Edit& edit) const override {
     const Range both = intersect(box.rows, box.columns);
@@ -78,16 +102,12 @@ class Symmetric final : public Adaptor<T> {
       return this->upload_tiles(box, to, order, edit);
     }
     const auto part = [&](Range rows, Range columns) {
-      return upload({rows, columns},
-                    to.block(shifted(rows, -box.rows.begin), shifted(columns, -box.columns.begin)),
-                    edit);
+      return upload({rows, columns}, to.block(relative({rows, columns}, box)), edit);
     };
     if (box.rows != box.columns) {
-      if (box.columns.begin < both.begin) part(box.rows, {box.columns.begin, both.begin});
-      if (both.end < box.columns.end) part(box.rows, {both.end, box.columns.end});
-      part({box.rows.begin, both.begin}, both);
-      part(both, both);
-      return part({both.end, box.rows.end}, both);
+      Event last;
+      for_each_part(box, [&](const Box& one) { last = part(one.rows, one.columns); });
+      return last;
     }
     if (this->transfer().fits_one_tile(box.size())) {
       this->upload_tiles(box, to, Layout::column_major, edit).synchronize();
@@ -102,6 +122,18 @@ class Symmetric final : public Adaptor<T> {
   }
 
  private:
+  // The square that a box has on the diagonal, and the parts around that.
+  static void for_each_part(const Box& box, const std::function<void(const Box&)>& visit) {
+    const Range both = intersect(box.rows, box.columns);
+    if (both.empty()) return visit(box);
+    for (const Box& part :
+         {Box{box.rows, {box.columns.begin, both.begin}},
+          Box{box.rows, {both.end, box.columns.end}}, Box{{box.rows.begin, both.begin}, both},
+          Box{both, both}, Box{{both.end, box.rows.end}, both}}) {
+      if (part.size() > 0) visit(part);
+    }
+  }
+
   // Of a box that misses the diagonal.
   bool is_stored(const Box& box) const { return (box.rows.begin > box.columns.begin) == lower_; }
 
@@ -129,14 +161,18 @@ class Symmetric final : public Adaptor<T> {
 // Each entry of the source is changed where it lies.
 template <Scalar T>
 class Entrywise : public Adaptor<T> {
-  using Adaptor<T>::a_;
   using Edit = typename MatrixSource<T>::Edit;
 
  public:
   using Adaptor<T>::Adaptor;
 
   Event fill(const Box& box, Matrix<T> to, Stream& stream) const override {
-    return active() ? upload(box, to, {}) : a_->fill(box, to, stream);
+    return active() ? Adaptor<T>::fill(box, to, stream) : a_->fill(box, to, stream);
+  }
+
+  void make(const Box& box, Reflection reflection, Matrix<T> to, Stream& stream) const override {
+    a_->make(box, reflection, to, stream);
+    if (active()) change(box, to, reflection, stream);
   }
 
   void read(const Box& box, Layout layout, HostSpan<T> to) const override {
@@ -152,33 +188,15 @@ class Entrywise : public Adaptor<T> {
     });
   }
 
+ protected:
+  using Adaptor<T>::a_;
+
  private:
-  virtual bool active() const = 0;
+  virtual bool active() const { return true; }
   // If `across`, the tile is that box of the transposed matrix.
   virtual void change(const Box& box, HostMatrix<T> tile, bool across) const = 0;
-};
-
-// A + shift I. Each entry read adds 1 to `lost` if the shift is rounded away there, and else -1.
-template <Scalar T>
-class Shifted final : public Entrywise<T> {
- public:
-  Shifted(SourcePtr<T> a, double shift, std::atomic<Index>& lost)
-      : Entrywise<T>(std::move(a)), shift_(shift), lost_(lost) {}
-
- private:
-  bool active() const override { return shift_ != 0; }
-
-  void change(const Box& box, HostMatrix<T> tile, bool /*across*/) const override {
-    const Range diagonal = intersect(box.rows, box.columns);
-    for (Index k = diagonal.begin; k < diagonal.end; ++k) {
-      T& entry = tile(k - box.rows.begin, k - box.columns.begin);
-      lost_ += rounds_away(shift_, std::real(entry)) ? 1 : -1;
-      entry += static_cast<Real<T>>(shift_);
-    }
-  }
-
-  double shift_;
-  std::atomic<Index>& lost_;
+  virtual void change(const Box& box, Matrix<T> tile, Reflection reflection,
+                      Stream& stream) const = 0;
 };
 
 // 2^rows A 2^columns, by the exponents as they are at each call.
@@ -199,6 +217,19 @@ class Scaled final : public Entrywise<T> {
         tile(i, j) = scale(tile(i, j), rows[box.rows.begin + i] + columns[box.columns.begin + j]);
       }
     }
+  }
+
+  void change(const Box& box, Matrix<T> tile, Reflection reflection,
+              Stream& stream) const override {
+    const auto part = [](const Exponents& exponents, Range range) {
+      std::vector<std::int16_t> values(exponents.active() ? range.size() : 0);
+      for (Index k = 0; k < std::ssize(values); ++k)
+        values[k] = static_cast<std::int16_t>(exponents[range.begin + k]);
+      return values;
+    };
+    const auto rows = part(reflection.transposed ? columns_ : rows_, box.rows);
+    const auto columns = part(reflection.transposed ? rows_ : columns_, box.columns);
+    this->kernels().scale(tile, rows, columns, stream);
   }
 
   const Exponents& rows_;

@@ -19,6 +19,17 @@ enum class Radial {
   multiquadric
 };
 
+// Which of A, its transpose, its conjugate and its adjoint.
+struct Reflection {
+  bool transposed = false;
+  bool conjugated = false;
+
+  Reflection then(Reflection next) const {
+    return {transposed != next.transposed, conjugated != next.conjugated};
+  }
+  bool operator==(const Reflection&) const = default;
+};
+
 // A matrix as a job file gives it: an array, or what to make it of.
 struct Description {
   enum class Kind { stored, kernel, sum, blocks, diagonal, zero };

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <utility>
+#include "solvers/matrix/sources/description.hpp"
 #include "solvers/matrix/transfer.hpp"
 
 namespace ladle::solvers {
@@ -17,6 +18,16 @@ inline std::pair<Box, Box> dense_halves(const Box& box, Layout layout) {
   return {first, rest};
 }
 
+// Where `part` lies in a tile of `whole`.
+inline Box relative(const Box& part, const Box& whole) {
+  return {shifted(part.rows, -whole.rows.begin), shifted(part.columns, -whole.columns.begin)};
+}
+
+inline const char* name_of_not_finite(std::complex<double> value) {
+  return std::isnan(value.real()) || std::isnan(value.imag()) ? "NaN or a missing value"
+                                                              : "infinity";
+}
+
 // A matrix that gives any box of itself. Any thread may call.
 template <Scalar T>
 class MatrixSource {
@@ -29,8 +40,19 @@ class MatrixSource {
 
   // `to` is idle. The event tells when this box, and all that were asked for before it, have
   // arrived. A source that makes its entries on the device queues that work on the stream.
-  [[nodiscard]] virtual Event fill(const Box& box, Matrix<T> to, Stream& /*stream*/) const {
-    return upload(box, to, {});
+  [[nodiscard]] virtual Event fill(const Box& box, Matrix<T> to, Stream& stream) const {
+    if (!on_device()) return upload(box, to, {});
+    make(box, {}, to, stream);
+    return stream.record();
+  }
+
+  // A source that is on the device, or makes its entries there, says so, and so do its adaptors.
+  // make() then queues on the stream what fills `to`, which is idle, with that box of the
+  // reflected matrix.
+  virtual bool on_device() const { return false; }
+  virtual void make(const Box& /*box*/, Reflection /*reflection*/, Matrix<T> /*to*/,
+                    Stream& /*stream*/) const {
+    LADLE_ASSERT(on_device());
   }
 
   // The same entries in dense host memory.
@@ -78,9 +100,25 @@ struct Operand {
 
   ArrayInfo info;
   PerScalar<OpenSource> sources;
+  double stored_share = 1;  // of its entries, those that come from the host
+  double entry_flops = 0;   // the device makes an entry in the time of so many in a double gemm
+  bool hermitian = false;   // by its description, as `info.symmetric` may be
+  bool indefinite = false;  // its description suggests that Cholesky would break down
   std::function<DecodeNeed(int threads)> decode_need = [](int) { return DecodeNeed{}; };
 };
 
 using OperandPtr = std::shared_ptr<const Operand>;
+
+// A copy of an operand, whose sources are what adapt(source, reading) makes of its own.
+template <class Adapt>
+std::shared_ptr<Operand> adapted(const OperandPtr& operand, Adapt adapt) {
+  auto copy = std::make_shared<Operand>(*operand);
+  copy->sources = per_scalar([&]<Scalar T>(T) -> OpenSource<T> {
+    return [=](const MatrixTransfer<T>& transfer, ReadContext& reading) {
+      return adapt(operand->open(transfer, reading), reading);
+    };
+  });
+  return copy;
+}
 
 }  // namespace ladle::solvers

@@ -1,0 +1,151 @@
+#include "solvers/matrix/sources/shifted.hpp"
+
+namespace ladle::solvers {
+namespace {
+
+using Complexes = HostSpan<const std::complex<double>>;
+
+template <Scalar T>
+class Shifted final : public Entrywise<T> {
+ public:
+  Shifted(SourcePtr<T> a, Diagonal shift, ReadContext& reading, std::atomic<Index>* lost)
+      : Entrywise<T>(std::move(a)), shift_(std::move(shift)), reading_(reading), lost_(lost) {}
+
+ private:
+  void change(const Box& box, HostMatrix<T> tile, bool /*across*/) const override {
+    const auto add = [&](Range part, Complexes values) {
+      for (Index k = part.begin; k < part.end; ++k) {
+        T& entry = tile(k - box.rows.begin, k - box.columns.begin);
+        count_loss(values[k - part.begin], entry, 1);
+        entry += narrow<T>(values[k - part.begin]);
+      }
+    };
+    shift_.for_each_part(intersect(box.rows, box.columns), reading_, add);
+  }
+
+  // The host reads one entry, which stands for the others.
+  void change(const Box& box, Matrix<T> tile, Reflection reflection,
+              Stream& stream) const override {
+    const Range both = intersect(box.rows, box.columns);
+    if (both.empty()) return;
+    Diagonal shift = shift_;
+    shift.conjugated = shift.conjugated != reflection.conjugated;
+    add_diagonal(shift, box, tile, reading_, this->kernels(), stream);
+    if (lost_ == nullptr) return;
+    const Range first{both.begin, both.begin + 1};
+    T entry{};
+    this->a_->read({first, first}, Layout::column_major, {&entry, 1});
+    shift_.for_each_part(first, reading_,
+                         [&](Range, Complexes one) { count_loss(one[0], entry, both.size()); });
+  }
+
+  void count_loss(std::complex<double> shift, T entry, Index times) const {
+    if (lost_ == nullptr) return;
+    const bool real = std::abs(shift.real()) >= std::abs(shift.imag());
+    const bool lost = real ? rounds_away(shift.real(), std::real(entry))
+                           : rounds_away(shift.imag(), std::imag(entry));
+    *lost_ += lost ? times : -times;
+  }
+
+  Diagonal shift_;
+  ReadContext& reading_;
+  std::atomic<Index>* lost_;
+};
+
+template <Scalar T>
+class EachShifted final : public Adaptor<T> {
+ public:
+  EachShifted(SourcePtr<T> a, Index n, Diagonal shift, ReadContext& reading)
+      : Adaptor<T>(std::move(a)), step_(n + 1), shift_(std::move(shift)), reading_(reading) {}
+
+  bool on_device() const override { return false; }
+
+  void read(const Box& box, Layout layout, HostSpan<T> to) const override {
+    this->a_->read(box, layout, to);
+    const HostMatrix<T> lines = lines_of(box, layout, to);
+    const Range met{ceil_div(box.columns.begin, step_), ceil_div(box.columns.end, step_)};
+    shift_.for_each_part(met, reading_, [&](Range part, Complexes values) {
+      for (Index system = 0; system < box.rows.size(); ++system) {
+        for (Index k = part.begin; k < part.end; ++k) {
+          const Index at = k * step_ - box.columns.begin;
+          (layout == Layout::row_major ? lines(at, system) : lines(system, at)) +=
+              narrow<T>(values[k - part.begin]);
+        }
+      }
+    });
+  }
+
+ private:
+  Index step_;  // from one entry of a diagonal to the next
+  Diagonal shift_;
+  ReadContext& reading_;
+};
+
+}  // namespace
+
+void Diagonal::for_each_part(Range range, ReadContext& reading, const Visit& visit) const {
+  constexpr Index most = 2048;
+  std::vector<std::complex<double>> values;
+  for (Index first = range.begin; first < range.end; first += most) {
+    const Range part{first, std::min(first + most, range.end)};
+    values.assign(part.size(), 1);
+    if (each) {
+      read_as(*each, {part, {0, 1}}, Layout::row_major, HostSpan<std::complex<double>>(values),
+              reading);
+    }
+    for (Index k = 0; k < part.size(); ++k) {
+      if (!is_finite(values[k])) {
+        fail("{} holds {} at row {} (counting from 1).", each->info().where,
+             name_of_not_finite(values[k]), first + k + 1);
+      }
+      values[k] = conjugated ? std::conj(number * values[k]) : number * values[k];
+    }
+    visit(part, values);
+  }
+}
+
+template <Scalar T>
+void add_diagonal(const Diagonal& diagonal, const Box& box, HostMatrix<T> tile,
+                  ReadContext& reading) {
+  diagonal.for_each_part(
+      intersect(box.rows, box.columns), reading, [&](Range part, Complexes values) {
+        for (Index k = part.begin; k < part.end; ++k) {
+          tile(k - box.rows.begin, k - box.columns.begin) += narrow<T>(values[k - part.begin]);
+        }
+      });
+}
+
+template <Scalar T>
+void add_diagonal(const Diagonal& diagonal, const Box& box, Matrix<T> tile, ReadContext& reading,
+                  const TileKernels<T>& kernels, Stream& stream) {
+  diagonal.for_each_part(
+      intersect(box.rows, box.columns), reading, [&](Range part, Complexes values) {
+        std::vector<T> narrowed(part.size());
+        std::transform(values.begin(), values.end(), narrowed.begin(), narrow<T>);
+        kernels.add_diagonal(tile.block(relative({part, part}, box)), narrowed, stream);
+      });
+}
+
+template <Scalar T>
+SourcePtr<T> with_shift(SourcePtr<T> a, const Diagonal& shift, ReadContext& reading,
+                        std::atomic<Index>* lost) {
+  if (shift.is_zero()) return a;
+  return std::make_shared<Shifted<T>>(std::move(a), shift, reading, lost);
+}
+
+template <Scalar T>
+SourcePtr<T> with_shift_in_each(SourcePtr<T> batch, Index n, const Diagonal& shift,
+                                ReadContext& reading) {
+  return std::make_shared<EachShifted<T>>(std::move(batch), n, shift, reading);
+}
+
+#define LADLE_INSTANTIATE(T)                                                            \
+  template void add_diagonal(const Diagonal&, const Box&, HostMatrix<T>, ReadContext&); \
+  template void add_diagonal(const Diagonal&, const Box&, Matrix<T>, ReadContext&,      \
+                             const TileKernels<T>&, Stream&);                           \
+  template SourcePtr<T> with_shift(SourcePtr<T>, const Diagonal&, ReadContext&,         \
+                                   std::atomic<Index>*);                                \
+  template SourcePtr<T> with_shift_in_each(SourcePtr<T>, Index, const Diagonal&, ReadContext&)
+LADLE_FOR_EACH_SCALAR(LADLE_INSTANTIATE);
+
+}  // namespace ladle::solvers
