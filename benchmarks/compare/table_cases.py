@@ -1,92 +1,197 @@
-"""The benchmarks of joins, filters and expressions. DuckDB reads and writes plain Parquet."""
+"""The benchmarks of tables, beside DuckDB, which writes plain Parquet as Ladle writes plain HDF5.
 
-import sys
-from collections.abc import Iterator
+Inputs are made, and both sides' results checked, with CuPy where there is a GPU.
+"""
+
+import importlib
+from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
-from bench import HERE, Bench, Row, mapped
+from bench import Bench, Row, Rows, mapped
 
-Columns = dict[str, np.ndarray]
-
-
-def write_tables(bench: Bench, **tables: Columns) -> None:
-    """As groups of input.h5, and as NAME.parquet."""
-    import pyarrow.parquet
-
-    with h5py.File(bench.folder / "input.h5", "w") as file:
-        for name, columns in tables.items():
-            file.create_group(name).update(columns)
-            path = bench.folder / f"{name}.parquet"
-            pyarrow.parquet.write_table(
-                pyarrow.table(columns), path, compression="none", use_dictionary=False
-            )
+Columns = dict[str, Any]  # arrays of NumPy or of CuPy
 
 
-def duckdb(bench: Bench, query: str, memory: int) -> tuple[float, Columns]:
-    """Its time and its result. The query names a table as '{folder}/NAME.parquet'."""
-    import pyarrow.parquet
+def arrays(bench: Bench) -> Any:
+    return importlib.import_module("cupy" if bench.device == "cuda" else "numpy")
 
-    script, output = bench.folder / "query.sql", bench.folder / "peer.parquet"
+
+def shuffled(bench: Bench, rows: int, seed: int) -> Any:
+    return arrays(bench).random.default_rng(seed).random(rows).argsort()
+
+
+def uniform(bench: Bench, rows: int, names: str, seed: int) -> Columns:
+    random = arrays(bench).random.default_rng(seed)
+    return {name: random.random(rows) for name in names}
+
+
+def ordered(table: Columns, by: str) -> Columns:
+    order = table[by].argsort()
+    return {name: column[order] for name, column in table.items()}
+
+
+def export(columns: dict[str, np.ndarray], path: Path, options: str) -> None:
+    import duckdb
+    import pyarrow
+
+    batches = pyarrow.Table.from_batches(pyarrow.table(columns).to_batches(1 << 20))
+    with duckdb.connect(config={"preserve_insertion_order": False}) as database:
+        database.register("source", batches)
+        database.execute(f"COPY source TO '{path}' {options}")
+
+
+def on_host(bench: Bench, table: Columns) -> dict[str, np.ndarray]:
+    return {name: it.get() if bench.device == "cuda" else it for name, it in table.items()}
+
+
+def write(bench: Bench, name: str, table: Columns, *, parquet: bool = True) -> None:
+    """As NAME.h5, and as NAME.parquet without compression."""
+    columns = on_host(bench, table)
+    with h5py.File(bench.folder / f"{name}.h5", "w") as file:
+        file.update(columns)
+    if parquet:
+        export(columns, bench.folder / f"{name}.parquet", "(COMPRESSION uncompressed)")
+
+
+def remove(bench: Bench, *names: str) -> None:
+    for name in names:
+        for path in bench.folder.glob(f"{name}.*"):
+            path.unlink()
+
+
+def load(bench: Bench, path: Path, name: str) -> Any:
+    xp = arrays(bench)
+    if path.suffix == ".parquet":
+        import duckdb
+
+        column = duckdb.sql(f"SELECT {name} FROM '{path}'").fetch_arrow_table()[name]
+        return xp.concatenate([xp.asarray(chunk.to_numpy()) for chunk in column.chunks])
+    with h5py.File(path) as file:
+        if file[name].chunks:
+            return xp.asarray(file[name][()])
+    return xp.asarray(mapped(path, name))
+
+
+def require(bench: Bench, path: Path, wanted: Columns, by: str = "", error: float = 0) -> None:
+    """With `by`, the file may hold the rows in any order."""
+    found = {name: load(bench, path, name) for name in wanted}
+    for name, column in (ordered(found, by) if by else found).items():
+        if len(column) != len(wanted[name]) or not bool(
+            (abs(column - wanted[name]) <= error * abs(wanted[name])).all()
+        ):
+            raise SystemExit(f"{name} is wrong in {path}")
+    path.unlink()
+
+
+def duckdb_seconds(
+    bench: Bench, query: str, memory: int, wanted: Columns, by: str = "", error: float = 0
+) -> float:
+    script = bench.folder / "query.sql"
     script.write_text(
         f"SET memory_limit = '{memory}B'; SET temp_directory = '{bench.folder}/duckdb';"
-        "SET preserve_insertion_order = false;"
-        f"COPY ({query.format(folder=bench.folder)}) TO '{output}' (COMPRESSION uncompressed);"
+        f"SET file_search_path = '{bench.folder}';"
+        f"SET preserve_insertion_order = {'ORDER BY' in query};"
+        f"COPY ({query}) TO '{bench.folder}/peer.h5' (FORMAT parquet, COMPRESSION uncompressed);"
     )
-    command = [sys.executable, str(HERE / "peers.py"), "sql", str(script), str(output)]
-    seconds = min(bench.timed(command, output).seconds for _ in range(bench.repeats))
-    result = pyarrow.parquet.read_table(output)
-    return seconds, {name: result[name].to_numpy() for name in result.column_names}
+    run = bench.peer("sql", script)
+    require(bench, run.output.rename(bench.folder / "peer.parquet"), wanted, by, error)
+    return run.seconds
 
 
-def expression(bench: Bench) -> Iterator[Row]:
+def budgets(each: int) -> list[str]:
+    """DuckDB gets the two together."""
+    return ["--device-memory", str(each), "--host-memory", str(each)]
+
+
+def expression(bench: Bench) -> Rows:
     yield from bench.rows_of(bench.program("ladle_bench_expression"))
 
 
-def join(bench: Bench, rows: int = 1 << 27) -> Iterator[Row]:
-    random = np.random.default_rng(3)
-    ids = random.permutation(rows) * 1009
-    values = {name: random.random(rows) for name in "xyz"}
-    write_tables(bench, ours={"id": random.permutation(ids)}, theirs={"id": ids, **values})
-    job = {"input": "input.h5:/ours", "join": {"input": "input.h5:/theirs", "by": "id"}, "by": []}
-    query = "FROM '{folder}/ours.parquet' JOIN '{folder}/theirs.parquet' USING (id)"
-    data = 40 * rows
+def join(bench: Bench) -> Rows:
+    rows = bench.size(1 << 27)
+    theirs = {"id": shuffled(bench, rows, 1) * 1009, **uniform(bench, rows, "xyz", 2)}
+    write(bench, "ours", {"id": shuffled(bench, rows, 3) * 1009})
+    write(bench, "theirs", theirs)
+    wanted, data = ordered(theirs, "id"), 40 * rows
+    job = {"input": "ours.h5:/", "join": {"input": "theirs.h5:/", "by": "id"}, "by": []}
+    query = "FROM 'ours.parquet' JOIN 'theirs.parquet' USING (id)"
     for name, budget in (("ample memory", 4 * data), ("budgets of 1/8", data // 8)):
-        flags = ["--device-memory", str(budget), "--host-memory", str(budget)]
-        run = bench.ladle("sort", job, *flags)
-        seconds, peer = duckdb(bench, query, 2 * budget)
-        ours, theirs = np.argsort(mapped(run.output, "id")), np.argsort(peer["id"])
-        for column, wanted in peer.items():
-            if not np.array_equal(mapped(run.output, column)[ours], wanted[theirs]):
-                raise SystemExit(f"{column} differs between Ladle's join and DuckDB's")
-        yield Row(f"Match {rows} rows by ID, {name}", "DuckDB", run.seconds, seconds)
+        run = bench.ladle("sort", job, *budgets(budget))
+        require(bench, run.output, wanted, "id")
+        peer = duckdb_seconds(bench, query, max(2 * budget, 1 << 28), wanted, "id")
+        yield Row(f"Match {rows} rows by ID, {name}", "DuckDB", run.seconds, peer)
+    remove(bench, "ours", "theirs")
 
 
-def where(bench: Bench, rows: int = 1 << 28) -> Iterator[Row]:
-    random, source = np.random.default_rng(4), bench.folder / "input.h5"
-    x, y, z = random.random((3, rows))
-    with h5py.File(source, "w") as file:
-        file.update(x=x, y=y, z=z)
-    run = bench.ladle("sort", {"input": "input.h5:/", "where": "x + y + z < 0.3915", "by": "x"})
-    if not np.array_equal(mapped(run.output, "x"), np.sort(x[x + y + z < 0.3915])):
-        raise SystemExit(f"{run.output} does not hold the rows that were asked for")
-    read = bench.peer("read", source)
-    yield Row(
-        f"Keep 1% of {rows} rows, and sort them", "a threaded read", run.seconds, read.seconds
-    )
+def where(bench: Bench) -> Rows:
+    rows = bench.size(1 << 28)
+    table = uniform(bench, rows, "xyz", 4)
+    write(bench, "rows", table, parquet=False)
+    kept = table["x"] + table["y"] + table["z"] < 0.3915
+    run = bench.ladle("sort", {"input": "rows.h5:/", "where": "x + y + z < 0.3915", "by": "x"})
+    require(bench, run.output, ordered({name: it[kept] for name, it in table.items()}, "x"))
+    read = bench.peer("read", bench.folder / "rows.h5")
+    case = f"Keep 1% of {rows} rows, and sort them"
+    yield Row(case, "a threaded read", run.seconds, read.seconds)
+    remove(bench, "rows")
 
 
-def groups(bench: Bench, rows: int = 1 << 28, count: int = 10**6) -> Iterator[Row]:
-    random = np.random.default_rng(5)
-    x, y = random.random((2, rows))
-    write_tables(bench, rows={"k": random.integers(0, count, rows), "x": x, "y": y})
-    wanted = {"sum": "x", "mean": "y", "output": "/", "rows": False}
-    run = bench.ladle("sort", {"input": "input.h5:/rows", "by": "k", "groups": wanted})
-    query = "SELECT k, sum(x) AS x_sum, avg(y) AS y_mean FROM '{folder}/rows.parquet' GROUP BY k"
-    seconds, peer = duckdb(bench, query, max(96 * rows, 1 << 30))
-    order = np.argsort(peer["k"])
-    with h5py.File(run.output) as file:
-        for column, values in peer.items():
-            if not np.allclose(file[column], values[order], rtol=1e-12, atol=0):
-                raise SystemExit(f"{column} differs between Ladle's groups and DuckDB's")
-    yield Row(f"Sums and means of {rows} rows in {count} groups", "DuckDB", run.seconds, seconds)
+def groups(bench: Bench) -> Rows:
+    xp, rows, count = arrays(bench), bench.size(1 << 28), bench.size(10**6)
+    table = uniform(bench, rows, "kxy", 5)
+    keys = table["k"] = (table["k"] * count).astype("int64")
+    write(bench, "rows", table)
+    wanted = {
+        "k": xp.arange(count),
+        "x_sum": xp.bincount(keys, table["x"]),
+        "y_mean": xp.bincount(keys, table["y"]) / xp.bincount(keys),
+    }
+    results, budget = {"sum": "x", "mean": "y", "output": "/", "rows": False}, 96 * rows
+    job = {"input": "rows.h5:/", "by": "k", "groups": results}
+    run = bench.ladle("sort", job, *budgets(budget))
+    require(bench, run.output, wanted, error=1e-12)
+    query = "SELECT k, sum(x) AS x_sum, avg(y) AS y_mean FROM 'rows.parquet' GROUP BY k"
+    peer = duckdb_seconds(bench, query, max(2 * budget, 1 << 28), wanted, "k", 1e-12)
+    yield Row(f"Sums and means of {rows} rows in {count} groups", "DuckDB", run.seconds, peer)
+    remove(bench, "rows")
+
+
+def keyed_table(bench: Bench, rows: int, payload: str) -> Columns:
+    """The keys are distinct, so that there is one answer, and they use all their bits."""
+    keys = (shuffled(bench, rows, 6) * 0x1E3779B97F4A7C15) & ((1 << 62) - 1)
+    return {"id": keys, **uniform(bench, rows, payload, 7)}
+
+
+def wide_table(bench: Bench) -> Rows:
+    rows = bench.size((7 << 29) // 40)
+    table = keyed_table(bench, rows, "wxyz")
+    write(bench, "rows", table)
+    wanted, budget = ordered(table, "id"), 160 * rows
+    peer = duckdb_seconds(bench, "FROM 'rows.parquet' ORDER BY id", max(2 * budget, 1 << 28), wanted)
+    job = {"input": "rows.h5:/", "by": "id"}
+    totals = {"ladle/groups/keys/id": wanted["id"], "ladle/groups/sum/x": wanted["x"]}
+    for case, keys, results in (
+        (f"{40 * rows / 2**30:.1f} GiB table of 5 columns", {}, {}),
+        ("The same, with a group for each row", {"groups": {"sum": "x"}}, totals),
+        ("The same table, from Parquet", {"input": "rows.parquet"}, {}),
+    ):
+        run = bench.ladle("sort", job | keys, *budgets(budget))
+        require(bench, run.output, wanted | results)
+        yield Row(case, "DuckDB's plain sort", run.seconds, peer)
+    remove(bench, "rows")
+
+
+def csv(bench: Bench) -> Rows:
+    table, source = keyed_table(bench, bench.size(26_000_000), "x"), bench.folder / "rows.csv"
+    export(on_host(bench, table), source, "")
+    wanted, size = ordered(table, "id"), source.stat().st_size
+    run = bench.ladle("sort", {"input": source.name, "by": "id"})
+    require(bench, run.output, wanted)
+    peer = duckdb_seconds(bench, "FROM 'rows.csv' ORDER BY id", max(16 * size, 1 << 28), wanted)
+    yield Row(f"{size / 1e9:.0f} GB of CSV", "DuckDB", run.seconds, peer)
+    remove(bench, "rows")
+
+
+SUITES = {"cuda": [expression, wide_table, join, where, groups, csv], "cpu": []}
