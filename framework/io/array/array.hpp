@@ -21,17 +21,19 @@ struct ObjectName {
 
 // Host memory that decoding needs, for chunks and text. Arrays read by offset need none.
 struct DecodeNeed {
-  Bytes least = 0;          // one thread at a time can read
-  Bytes useful = 0;         // every thread can, and nothing is decoded twice; more gains nothing
-  Bytes current = 0;        // the tiles that a pass along the rows is in, at any one time
-  double byte_seconds = 0;  // that one thread takes to decode a byte of the array, roughly
-  bool is_serial = false;   // threads must take turns
+  Bytes least = 0;             // one thread at a time can read
+  Bytes useful = 0;            // every thread can, and nothing is decoded twice; more gains nothing
+  Bytes current = 0;           // the tiles that a pass along the rows is in, at any one time
+  double byte_seconds = 0;     // that one thread takes to decode a byte of the array, roughly
+  bool is_serial = false;      // threads must take turns
+  Bytes shared_row_bytes = 0;  // for each row, of tiles that its table's other columns share
 };
 
 // For arrays that are read in turn.
 inline DecodeNeed larger_of(const DecodeNeed& a, const DecodeNeed& b) {
-  return {std::max(a.least, b.least), std::max(a.useful, b.useful), std::max(a.current, b.current),
-          std::max(a.byte_seconds, b.byte_seconds), a.is_serial || b.is_serial};
+  return {std::max(a.least, b.least),     std::max(a.useful, b.useful),
+          std::max(a.current, b.current), std::max(a.byte_seconds, b.byte_seconds),
+          a.is_serial || b.is_serial,     std::max(a.shared_row_bytes, b.shared_row_bytes)};
 }
 
 class DecodeCache;
