@@ -1,4 +1,5 @@
 #include "solvers/factor/factorization.hpp"
+#include "solvers/kernels/products.hpp"
 
 namespace ladle::solvers {
 namespace {
@@ -12,14 +13,14 @@ class Cholesky final : public Factorization<T> {
   using Factorization<T>::Factorization;
 
   void factor_panel(const Panel<T>& panel, Queue<T>& queue) const override {
-    if (panel.has_diagonal()) factor(panel.diagonal(), *queue.stream);
-    if (panel.diagonal_copy.empty()) solve_below(panel.diagonal(), panel.below(), *queue.stream);
+    if (panel.has_diagonal()) factor(panel.diagonal(), queue);
+    if (panel.diagonal_copy.empty()) solve_below(panel.diagonal(), panel.below(), queue);
   }
 
   void finish_split_panel(const Panel<T>& panel, Queue<T>& queue) const override {
     if (panel.has_diagonal()) copy(panel.diagonal_copy, panel.diagonal(), *queue.stream);
     this->column_of(panel, queue).broadcast_footer();
-    solve_below(panel.diagonal_copy, panel.below(), *queue.stream);
+    solve_below(panel.diagonal_copy, panel.below(), queue);
   }
 
   void factor_whole(const Panel<T>& whole, Index /*width*/, Library<T>& library,
@@ -29,13 +30,15 @@ class Cholesky final : public Factorization<T> {
 
   void apply_panel(const Panel<T>& panel, const PanelStore<T>& panels, Range range,
                    Queue<T>& queue) const override {
-    const auto update = [&](const Panel<T>& a, Matrix<T> l1) {
+    const std::vector<Panel<T>> runs = panels.runs(range);
+    Products<T> products(kernels_, queue.split, *queue.stream);
+    if (!runs.empty()) products.hold(panel.from(runs.front().diagonal_rows.begin));
+    this->column_of(panel, queue).spread_rows(runs, [&](const Panel<T>& a, Matrix<T> l1) {
       // A11 -= L1 L1^H;  A21 -= L2 L1^H
-      if (a.has_diagonal()) kernels_.subtract_gram(a.diagonal(), l1, *queue.stream);
-      kernels_.multiply(-1, Op::plain, panel.from(a.diagonal_rows.end), Op::adjoint, l1, 1,
-                        a.below(), *queue.stream);
-    };
-    this->column_of(panel, queue).spread_rows(panels.runs(range), update);
+      const Matrix<T> l = panel.from(a.diagonal_rows.begin);
+      if (a.has_diagonal()) return products.subtract_lower(a.lower(), l, l1);
+      products.multiply(-1, Op::plain, l, Op::adjoint, l1, 1, a.lower());
+    });
   }
 
   void solve_lower(const Panel<T>& panel, Op op, Matrix<T> x, Queue<T>& queue) const override {
@@ -56,22 +59,24 @@ class Cholesky final : public Factorization<T> {
 
  private:
   // potrf2
-  void factor(Matrix<T> a, Stream& stream) const {
+  void factor(Matrix<T> a, Queue<T>& queue) const {
+    Stream& stream = *queue.stream;
     const Index leaf = kernels_.small_triangle();
     if (a.rows() <= leaf) return kernels_.factor_cholesky(a, stream);
     const Index half = round_up(a.rows() / 2, leaf);
     const Matrix<T> a11 = a.left(half).top(half);
     const Matrix<T> a21 = a.left(half).below(half);
     const Matrix<T> a22 = a.right_of(half).below(half);
-    factor(a11, stream);
-    solve_below(a11, a21, stream);
+    factor(a11, queue);
+    solve_below(a11, a21, queue);
     kernels_.subtract_gram(a22, a21, stream);
-    factor(a22, stream);
+    factor(a22, queue);
   }
 
   // L21 = A21 L11^-H
-  void solve_below(Matrix<T> l11, Matrix<T> a21, Stream& stream) const {
-    kernels_.solve(Side::right, Part::lower, Op::adjoint, l11, a21, stream);
+  void solve_below(Matrix<T> l11, Matrix<T> a21, Queue<T>& queue) const {
+    Products<T>(kernels_, queue.split, *queue.stream)
+        .solve(Side::right, Part::lower, Op::adjoint, l11, a21);
   }
 };
 

@@ -1,5 +1,6 @@
 #include "solvers/factor/factorization.hpp"
 #include "solvers/factor/tournament.hpp"
+#include "solvers/kernels/products.hpp"
 
 namespace ladle::solvers {
 namespace {
@@ -16,7 +17,7 @@ class Lu final : public Factorization<T> {
 
   void factor_panel(const Panel<T>& panel, Queue<T>& queue) const override {
     if (queue.grid != nullptr) return tournament(panel, queue).nominate();
-    factor(panel.lower(), pivots(panel), *queue.stream);
+    factor(panel.lower(), pivots(panel), queue);
   }
 
   void finish_split_panel(const Panel<T>& panel, Queue<T>& queue) const override {
@@ -25,7 +26,8 @@ class Lu final : public Factorization<T> {
     // A = P A, whose top the tournament has factored;  L21 = A21 U11^-1
     this->column_of(panel, queue).swap_rows(pivots(panel), panel.body, {});
     if (panel.has_diagonal()) copy(panel.diagonal(), panel.diagonal_copy, stream);
-    kernels_.solve(Side::right, Part::upper, Op::plain, panel.diagonal_copy, panel.below(), stream);
+    products_of(queue).solve(Side::right, Part::upper, Op::plain, panel.diagonal_copy,
+                             panel.below());
   }
 
   void factor_whole(const Panel<T>& whole, Index width, Library<T>& library,
@@ -39,15 +41,23 @@ class Lu final : public Factorization<T> {
     }
   }
 
+  void apply_panel(const Panel<T>& panel, const PanelStore<T>& panels, Range range,
+                   Queue<T>& queue) const override {
+    Products<T> products = products_of(queue);
+    // Several process rows update a part of the columns at a time.
+    if (queue.grid != nullptr) products.hold(panel.below());
+    swap_and_eliminate(panel, panels.resident(range).top(panels.local_rows()), products, queue);
+  }
+
   void solve_lower(const Panel<T>& panel, Op op, Matrix<T> x, Queue<T>& queue) const override {
     Stream& stream = *queue.stream;
+    if (op == Op::plain) {
+      const SplitMemory none;
+      Products<T> plain(kernels_, none, stream);
+      return swap_and_eliminate(panel, x, plain, queue);
+    }
     ProcessColumn<T> column = this->column_of(panel, queue);
     const Range below{panel.diagonal_rows.end, x.rows()};
-    if (op == Op::plain) {
-      return column.swap_rows(pivots(panel), x, [&](Matrix<T> x1, Matrix<T> part) {
-        eliminate(panel.shared_diagonal(), panel.below(), x1, part.rows(below), stream);
-      });
-    }
     // X1 -= L21^H X2;  X1 = L11^-H X1;  X = P^H X
     column.subtract_adjoint_product(below, x);
     kernels_.solve(Side::left, Part::unit_lower, op, panel.diagonal(), x.rows(panel.diagonal_rows),
@@ -66,27 +76,40 @@ class Lu final : public Factorization<T> {
  private:
   static Matrix<T> pivots(const Panel<T>& panel) { return panel.footer.top(1); }
 
+  Products<T> products_of(Queue<T>& queue) const { return {kernels_, queue.split, *queue.stream}; }
+
   Tournament<T> tournament(const Panel<T>& panel, Queue<T>& queue) const {
     return {panel, kernels_, queue,
-            [this, &queue](Matrix<T> a, Matrix<T> swaps) { factor(a, swaps, *queue.stream); }};
+            [this, &queue](Matrix<T> a, Matrix<T> swaps) { factor(a, swaps, queue); }};
   }
 
   // getrf2
-  void factor(Matrix<T> a, Matrix<T> swaps, Stream& stream) const {
+  void factor(Matrix<T> a, Matrix<T> swaps, Queue<T>& queue) const {
+    Stream& stream = *queue.stream;
+    Products<T> products = products_of(queue);
     const Index half = this->split(a.columns(), kernels_.leaf_width(a.rows()));
     if (half == 0) return kernels_.factor_lu(a, swaps, stream);
-    factor(a.left(half), swaps.left(half), stream);
+    factor(a.left(half), swaps.left(half), queue);
     kernels_.swap_rows(a.right_of(half), swaps.left(half), Op::plain, stream);
     eliminate(a.left(half).top(half), a.left(half).below(half), a.right_of(half).top(half),
-              a.right_of(half).below(half), stream);
-    factor(a.right_of(half).below(half), swaps.right_of(half), stream);
+              a.right_of(half).below(half), products);
+    factor(a.right_of(half).below(half), swaps.right_of(half), queue);
     kernels_.swap_rows(a.left(half).below(half), swaps.right_of(half), Op::plain, stream);
   }
 
+  void swap_and_eliminate(const Panel<T>& panel, Matrix<T> x, Products<T>& products,
+                          Queue<T>& queue) const {
+    this->column_of(panel, queue).swap_rows(pivots(panel), x, [&](Matrix<T> x1, Matrix<T> part) {
+      eliminate(panel.shared_diagonal(), panel.below(), x1, part.below(panel.diagonal_rows.end),
+                products);
+    });
+  }
+
   // X1 = L11^-1 X1;  X2 -= L21 X1
-  void eliminate(Matrix<T> l11, Matrix<T> l21, Matrix<T> x1, Matrix<T> x2, Stream& stream) const {
-    kernels_.solve(Side::left, Part::unit_lower, Op::plain, l11, x1, stream);
-    kernels_.subtract_product(x2, Op::plain, l21, x1, stream);
+  static void eliminate(Matrix<T> l11, Matrix<T> l21, Matrix<T> x1, Matrix<T> x2,
+                        Products<T>& products) {
+    products.solve(Side::left, Part::unit_lower, Op::plain, l11, x1);
+    products.multiply(-1, Op::plain, l21, Op::plain, x1, 1, x2);
   }
 };
 

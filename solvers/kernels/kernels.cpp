@@ -4,7 +4,8 @@ namespace ladle::solvers {
 
 // Halving the triangle leaves nearly all the work to products, which every back end does best.
 template <Scalar T>
-void Kernels<T>::solve(Side side, Part part, Op op, Matrix<T> a, Matrix<T> b, Stream& stream) {
+void Kernels<T>::solve(Side side, Part part, Op op, Matrix<T> a, Matrix<T> b, Stream& stream,
+                       const Subtract& subtract) {
   if (b.empty()) return;
   const Index leaf = small_triangle();
   if (a.rows() <= leaf) return solve_small(side, part, op, a, b, stream);
@@ -16,13 +17,13 @@ void Kernels<T>::solve(Side side, Part part, Op op, Matrix<T> a, Matrix<T> b, St
   const Matrix<T> b1 = side == Side::left ? b.rows(first) : b.columns(first);
   const Matrix<T> b2 = side == Side::left ? b.rows(second) : b.columns(second);
 
-  solve(side, part, op, a.block(first, first), b1, stream);
-  if (side == Side::left) {
-    multiply(-1, op, corner, Op::plain, b1, 1, b2, stream);
-  } else {
-    multiply(-1, Op::plain, b1, op, corner, 1, b2, stream);
-  }
-  solve(side, part, op, a.block(second, second), b2, stream);
+  const auto update = [&](Op op_x, Matrix<T> x, Op op_y, Matrix<T> y) {
+    subtract ? subtract(op_x, x, op_y, y, b2) : multiply(-1, op_x, x, op_y, y, 1, b2, stream);
+  };
+
+  solve(side, part, op, a.block(first, first), b1, stream, subtract);
+  side == Side::left ? update(op, corner, Op::plain, b1) : update(Op::plain, b1, op, corner);
+  solve(side, part, op, a.block(second, second), b2, stream, subtract);
 }
 
 #define LADLE_INSTANTIATE(T) template class Kernels<T>

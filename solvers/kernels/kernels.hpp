@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "framework/device/device.hpp"
+#include "solvers/kernels/splitter.hpp"
 #include "solvers/matrix/view.hpp"
 
 namespace ladle::solvers {
@@ -25,11 +27,19 @@ inline constexpr Index few_columns = 8;
 // where an entry is not finite.
 enum Statistic : Index { sum_of_magnitudes, sum_of_squares, largest_magnitude, statistics };
 
+// What Kernels::narrow does to a real number.
+LADLE_HOST_DEVICE inline float to_normal_float(double value) {
+  const auto rounded = static_cast<float>(value);
+  return fabsf(rounded) < 0x1p-126f ? 0.0f : rounded;
+}
+
 // What the solvers ask of a device. Every call queues its work and returns.
 template <Scalar T>
 class Kernels {
  public:
   virtual ~Kernels() = default;
+
+  virtual Backend backend() const = 0;
 
   // A hint that there is time now for what would delay the first call.
   virtual void warm_up(Stream& /*stream*/) {}
@@ -43,11 +53,23 @@ class Kernels {
     if (!a.empty()) multiply(-1, op, a, Op::plain, b, 1, c, stream);
   }
 
-  // herk: C -= A A^H, in C's lower triangle. The entries above it lose their meaning.
-  virtual void subtract_gram(Matrix<T> c, Matrix<T> a, Stream& stream) = 0;
+  // gemmt: C -= A B^H, from the diagonal down. C may be tall. The entries above lose their meaning.
+  virtual void subtract_lower(Matrix<T> c, Matrix<T> a, Matrix<T> b, Stream& stream) = 0;
 
-  // trsm: B = op(A)^-1 B on the left, or B op(A)^-1 on the right
-  void solve(Side side, Part part, Op op, Matrix<T> a, Matrix<T> b, Stream& stream);
+  // herk: the same for C -= A A^H
+  void subtract_gram(Matrix<T> c, Matrix<T> a, Stream& stream) { subtract_lower(c, a, a, stream); }
+
+  // What Products needs for the tensor cores.
+  virtual split::Splitter& splitter() = 0;
+
+  // trsm: B = op(A)^-1 B on the left, or B op(A)^-1 on the right.
+  // Most of it is C -= op(X) op(Y), which `subtract` may do in place of multiply().
+  using Subtract = std::function<void(Op, Matrix<T> x, Op, Matrix<T> y, Matrix<T> c)>;
+  void solve(Side side, Part part, Op op, Matrix<T> a, Matrix<T> b, Stream& stream,
+             const Subtract& subtract = {});
+
+  // lag2s: rounds to single precision. What is too large becomes infinite, and a subnormal zero.
+  virtual void narrow(Matrix<Single<T>> to, Matrix<T> from, Stream& stream) = 0;
 
   // laset, with zeros
   virtual void zero(Matrix<T> a, Stream& stream) = 0;

@@ -6,6 +6,7 @@
 #include "framework/comm/channel.hpp"
 #include "framework/core/grid.hpp"
 #include "solvers/matrix/block_cyclic.hpp"
+#include "solvers/matrix/split_memory.hpp"
 
 namespace ladle::solvers {
 
@@ -35,8 +36,10 @@ struct SweepLayout {
   bool pinned = false;    // for a store on the host: whether the device copies without the ring
   int buffers = 0;        // for panels that pass through the device
   Index reflected_columns = 0;  // that QR updates at once; 0 if the plan does not allow QR
+  Index scratch_columns = 0;    // as tall as a panel is wide, that a method has on each queue
   Index exchanged_columns = 0;  // whose rows a process column exchanges at once; 0 if P = 1
   bool tournament = false;      // whether there is room to pivot on several process rows
+  bool tensor_cores = false;    // whether there is room to split single-precision products
 
   // The ranks of a process column are neighbours, since they exchange the shortest messages.
   Grid grid() const { return {rows.ranks, columns.ranks}; }
@@ -69,6 +72,14 @@ struct SweepLayout {
   Index most_nominees() const { return std::min(rows.ranks * width(), rows.length); }
   Index board_rows() const {
     return round_up(std::max(most_local_rows(), most_nominees()), alignment());
+  }
+
+  // For a queue's products with up to that many rows and columns.
+  SplitShape split_shape(Index most_rows, Index most_columns) const {
+    if (!tensor_cores) return {};
+    return SplitShape::of(std::min(most_local_rows(), most_rows),
+                          std::min(most_local_columns(), most_columns), width(),
+                          scalar_bytes > size_of<float>);
   }
 
   // In core, a slab is a window on the store. Otherwise it has memory of its own.
@@ -134,13 +145,18 @@ struct SweepLayout {
 
 struct QueueMemory {
   // For work on `columns` columns at once, and `at_least` so many numbers.
-  QueueMemory(Workspace& memory, const SweepLayout& layout, Index columns, Index at_least = 0)
+  QueueMemory(Workspace& memory, const SweepLayout& layout, const SplitShape& products,
+              Index columns, Index at_least = 0)
       : work(
             memory.device.take(std::max(layout.width() * columns, at_least) * layout.scalar_bytes)),
-        indices(memory.device.take<Index>(layout.split() ? 4 * layout.width() : 0)) {}
+        indices(memory.device.take<Index>(layout.split() ? 4 * layout.width() : 0)),
+        scratch(memory.device.take(layout.width() * layout.scratch_columns * layout.scalar_bytes)),
+        split(memory, products) {}
 
   DeviceBytes work;
   DeviceSpan<Index> indices;
+  DeviceBytes scratch;
+  SplitMemory split;
 };
 
 struct SweepMemory {
@@ -151,8 +167,9 @@ struct SweepMemory {
         slab(memory.device.take(std::max(
             spare_bytes, layout.in_core() ? 0 : layout.slab_columns() * layout.column_bytes()))),
         buffers(memory.device.take(layout.buffers * layout.width() * layout.column_bytes())),
-        trailing(memory, layout, work_columns(layout, std::numeric_limits<Index>::max())),
-        lookahead(memory, layout, work_columns(layout, layout.width()), tournament_size(layout)),
+        trailing(memory, layout, layout.split_shape(all, all), work_columns(layout, all)),
+        lookahead(memory, layout, layout.split_shape(SplitShape::tallest_tile, layout.width()),
+                  work_columns(layout, layout.width()), tournament_size(layout)),
         row_ring(take_ring(memory, layout, layout.columns, message_bytes)),
         column_ring(take_ring(memory, layout, layout.rows, message_bytes)),
         first_spared(layout.first_panel_beyond(spare_bytes)) {}
@@ -167,6 +184,8 @@ struct SweepMemory {
   Index first_spared;  // out of core, the other work leaves the panels from here on in place
 
  private:
+  static constexpr Index all = std::numeric_limits<Index>::max();
+
   static Index work_columns(const SweepLayout& layout, Index most) {
     return std::min(layout.reflected_columns, most) +
            exchange_buffers * std::min(layout.exchanged_columns, most);

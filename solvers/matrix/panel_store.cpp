@@ -17,6 +17,10 @@ PanelStore<T>::PanelStore(const SweepLayout& layout, const SweepMemory& memory, 
                 layout.split() ? &grid_ : nullptr, memory.trailing.indices},
       lookahead_{memory.lookahead.work.as<T>(), device.make_stream(Priority::high), trailing_.grid,
                  memory.lookahead.indices} {
+  trailing_.scratch = memory.trailing.scratch.as<T>();
+  lookahead_.scratch = memory.lookahead.scratch.as<T>();
+  trailing_.split = memory.trailing.split;
+  lookahead_.split = memory.lookahead.split;
   for (int buffer = 0; buffer < layout.buffers; ++buffer) {
     free_buffers_.push_back(
         {memory.buffers.subspan(even_share(memory.buffers.size(), layout.buffers, buffer))});
@@ -64,7 +68,9 @@ typename PanelStore<T>::Window PanelStore<T>::window_of(Index panel, const Pass&
   const Index first = local_row(pass.first_row);
   const Index footer = whole(panel).footer_rows;
   if (pass.reads == Reads::body) return {{first, local_rows()}};
-  if (pass.reads == Reads::below) return {{std::max(diagonal.end, first), local_rows()}};
+  if (pass.reads == Reads::below) {
+    return {{std::max(diagonal.end, first), local_rows()}, footer_.rows};
+  }
   if (pass.reads != Reads::upper) {
     return {{std::max(diagonal.begin, first), local_rows()},
             pass.reads == Reads::lower ? footer : 0};
@@ -79,7 +85,7 @@ Panel<T> PanelStore<T>::panel_in(Matrix<T> memory, Index panel, const Window& wi
   Panel<T> view = Panel<T>::in(memory, columns, window.rows.size());
   view.diagonal_rows = {local_row(columns.begin), local_row(columns.end)};
   view.first_row = window.rows.begin;
-  if (layout_.split() && window.footer_rows > 0) {
+  if (layout_.split() && window.footer_rows > footer_.rows) {
     view.diagonal_copy = view.footer.below(footer_.rows).top(columns.size());
     view.footer = view.footer.top(footer_.rows);
   }

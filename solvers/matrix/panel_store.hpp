@@ -19,7 +19,7 @@ enum class Reads {
   upper,       // as solve_upper does
   body,        // all rows, and no footer
   lower_body,  // the same from the diagonal block down
-  below,       // the same under the diagonal block
+  below,       // the rows under the diagonal block, and the footer
 };
 
 // One pass over some finished panels.

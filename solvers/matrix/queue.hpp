@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "solvers/matrix/process_grid.hpp"
+#include "solvers/matrix/split_memory.hpp"
 
 namespace ladle::solvers {
 
@@ -18,6 +19,9 @@ struct Queue {
   DeviceSpan<Index> indices = {};      // of the rows that are exchanged
   Event indices_read = {};             // by all that has been queued
   std::vector<Message> messages = {};  // that may still use `work`
+
+  DeviceSpan<T> scratch = {};  // the method's own, which no message uses
+  SplitMemory split = {};      // for its Products
 };
 
 }  // namespace ladle::solvers

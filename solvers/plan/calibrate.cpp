@@ -1,4 +1,5 @@
 #include "solvers/plan/calibrate.hpp"
+#include "solvers/kernels/products.hpp"
 #include "solvers/plan/library_model.hpp"
 #include "solvers/plan/speeds.hpp"
 #include "solvers/plan/sweep_fixture.hpp"
@@ -34,6 +35,21 @@ class Calibration {
     const Sample sample = update_rate<T>(guess.best_width, seconds);
     profile_.rates[flop_rate_name({is_complex<T>, std::is_same_v<Real<T>, float>})] =
         sample.rate * guess.peak_flops / guess.flop_rate(sample.depth);
+  }
+
+  // After measure_flops<T>, beside which it will be judged.
+  template <Scalar T>
+  void measure_split_flops(double seconds) {
+    // A smaller sample would time the launches.
+    if (device_.backend() == Backend::cpu || largest_order<T>(4096, true) < 4096) return;
+    const ScalarType type{is_complex<T>, true};
+    const Speeds plain(profile_, device_, type);
+    const Sample sample = update_rate<T>(widest_panel, seconds, true);
+    // What Speeds::split_rate adds for C's passing, which in a noisy sample might be all.
+    const double passing = static_cast<double>(plain.half_speed_width) /
+                           static_cast<double>(sample.depth) / plain.peak_flops;
+    profile_.rates[split_rate_name(type)] =
+        1 / std::max(1 / sample.rate - passing, 0.5 / sample.rate);
   }
 
   // Narrow panels reach peak * width / (width + half_speed_width).
@@ -115,9 +131,10 @@ class Calibration {
   Speeds speeds() const { return {profile_, device_, {}}; }
 
   template <Scalar T>
-  Index largest_order(Index most) const {
+  Index largest_order(Index most, bool split = false) const {
     return smallest_order * largest_that(1, most / smallest_order, [&](Index multiple) {
-             return SweepFixture<T>::device_bytes(Method::lu, multiple * smallest_order, 1) <=
+             const Index n = multiple * smallest_order;
+             return SweepFixture<T>::device_bytes(Method::lu, n, split ? n / 4 : 1, split) <=
                     budget_;
            });
   }
@@ -159,17 +176,17 @@ class Calibration {
 
   // Times trailing updates, by a panel of up to `width` columns, for about `seconds`.
   template <Scalar T>
-  Sample update_rate(Index width, double seconds) {
-    const Index n = largest_order<T>(device_.backend() == Backend::cuda ? 8192 : 1024);
+  Sample update_rate(Index width, double seconds, bool split = false) {
+    const Index n = largest_order<T>(device_.backend() == Backend::cuda ? 8192 : 1024, split);
     const Index depth = std::min(width, n / 4);
-    SweepFixture<T> fixture(device_, threads_, Method::lu, n, 1);
+    SweepFixture<T> fixture(device_, threads_, Method::lu, n, split ? depth : 1, 1, split);
     const Matrix<T> panel = fixture.matrix().left(depth).below(depth);
     const Matrix<T> rest = fixture.matrix().right_of(depth).below(depth);
     fixture.fill(panel);
     fixture.kernels().zero(rest, fixture.stream());
     const double best = fastest(seconds, fixture.stream(), [&] {
-      fixture.kernels().multiply(-1, Op::plain, panel, Op::adjoint, panel, 1, rest,
-                                 fixture.stream());
+      Products<T>(fixture.kernels(), fixture.panels().trailing().split, fixture.stream())
+          .multiply(-1, Op::plain, panel, Op::adjoint, panel, 1, rest);
     });
     return {depth, (is_complex<T> ? 8 : 2) *
                        static_cast<double>(rest.rows() * rest.columns() * depth) / best};
@@ -195,6 +212,11 @@ void calibrate(Device& device, ThreadPool& threads, Effort effort, Bytes device_
       calibration.measure_flops<std::complex<double>>(0.2);
       calibration.measure_narrow_updates(0.2);
       calibration.sweep_panel_widths(0.5);
+      calibration.measure_split_flops<float>(0.2);
+      calibration.measure_split_flops<std::complex<float>>(0.2);
+    } else if (device.backend() == Backend::cuda) {
+      calibration.measure_flops<float>(0.01);
+      calibration.measure_split_flops<float>(0.01);
     }
   }
   // A job that does not take cuSOLVER must not pay for loading it.

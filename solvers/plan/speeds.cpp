@@ -1,15 +1,24 @@
 #include "solvers/plan/speeds.hpp"
 
+#include "solvers/matrix/split_memory.hpp"
+
 namespace ladle::solvers {
 
 Speeds::Speeds(const Profile& profile, const Device& device, Backend backend, ScalarType type) {
   const bool gpu = backend == Backend::cuda;
   copies_overlap = backend == device.backend() ? !device.shares_host_memory() : gpu;
   const double guess = gpu ? 2e13 : 3e10 * device.info().multiprocessors;
-  // A quick calibration measures only real doubles.
+  // A quick calibration measures only real numbers, and on a CPU only doubles.
   const double of_doubles = profile.rate(flop_rate_name({}), guess);
   peak_flops =
       profile.rate(flop_rate_name(type), type.single && !gpu ? 2 * of_doubles : of_doubles);
+  if (type.single) {
+    // For a profile that has not measured it: GPUs with fast doubles also have fast tensor cores.
+    const double of_reals = profile.rate(split_rate_name({.single = true}),
+                                         gpu && of_doubles > 5e12 ? 3 * of_doubles : 0);
+    split_flops = profile.rate(split_rate_name(type), of_reals);
+  }
+  narrowest_split = gpu ? 128 : 1;
   half_speed_width = profile.tuned(half_speed_width_name, gpu ? 48 : 16);
   panel_columns = profile.rate(panel_rate_name, 2e5);
   best_width =
@@ -20,6 +29,7 @@ Speeds::Speeds(const Resources& resources, const Problem& problem)
     : Speeds(resources.profile, resources.device, resources.backend, problem.type) {
   const Profile& profile = resources.profile;
   const Method method = problem.planned_method();
+  if (traits_of(method).reflects) split_flops = 0;
   // Only square matrices are timed.
   if (const double rate = profile.rate(library_rate_name(method), 0);
       rate > 0 && problem.square()) {
@@ -30,10 +40,18 @@ Speeds::Speeds(const Resources& resources, const Problem& problem)
   }
 }
 
+// C takes as long to pass as in a plain product, so a faster one needs wider panels to hide that.
+double Speeds::split_rate(Index width) const {
+  const auto depth = static_cast<double>(std::min(width, SplitShape::deepest));
+  return split_flops * depth /
+         (depth + static_cast<double>(half_speed_width) * split_flops / peak_flops);
+}
+
 Index Speeds::panel_width(Index columns, int ranks) const {
   // Look-ahead and an even load both need several panels for each rank.
   const Index even = std::max<Index>(round_down(columns / (8 * Index{ranks}), 32), 32);
-  return std::min({best_width, even, columns});
+  const bool wider = splits(widest_panel) && even >= 2 * widest_panel;
+  return std::min({wider ? widest_panel : best_width, even, columns});
 }
 
 }  // namespace ladle::solvers

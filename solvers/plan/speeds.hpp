@@ -12,6 +12,9 @@ inline constexpr Index widest_panel = 2048;
 inline std::string flop_rate_name(ScalarType type) {
   return "solve.flops." + element_type(type).name();
 }
+inline std::string split_rate_name(ScalarType type) {
+  return "solve.split_flops." + element_type(type).name();
+}
 inline constexpr const char* panel_rate_name = "solve.panel_columns";
 inline constexpr const char* panel_width_name = "solve.panel_width";
 inline constexpr const char* half_speed_width_name = "solve.half_speed_width";
@@ -29,10 +32,17 @@ struct Speeds {
   Speeds(const Profile& profile, const Device& device, ScalarType type)
       : Speeds(profile, device, device.backend(), type) {}
   Speeds(const Resources& resources, const Problem& problem);
+  Speeds(const Profile& profile, const Device& device, Backend backend, ScalarType type);
 
   // Real flops a second, in updates by panels of `width` columns.
   double flop_rate(Index width) const {
     return peak_flops * static_cast<double>(width) / static_cast<double>(width + half_speed_width);
+  }
+
+  // The same for products that are split for the tensor cores, and whether those are the faster.
+  double split_rate(Index width) const;
+  bool splits(Index width) const {
+    return width >= narrowest_split && split_rate(width) > flop_rate(width);
   }
 
   // The width to factor `columns` columns with, where memory allows it. The panels go to `ranks`
@@ -40,6 +50,8 @@ struct Speeds {
   Index panel_width(Index columns, int ranks) const;
 
   double peak_flops;
+  double split_flops = 0;  // in single precision, where the device has tensor cores
+  Index narrowest_split;
   Index half_speed_width;
   double panel_columns;  // factored a second, where only latency counts
   Index best_width;      // for a large matrix
@@ -47,9 +59,6 @@ struct Speeds {
 
   double library_ratio = 1.5;        // of the library's time for a factorization to the sweep's
   double library_start_seconds = 0;  // to load it and its kernels
-
- private:
-  Speeds(const Profile& profile, const Device& device, Backend backend, ScalarType type);
 };
 
 }  // namespace ladle::solvers

@@ -11,8 +11,8 @@ template <Scalar T>
 class SweepFixture : private PanelSource<T> {
  public:
   SweepFixture(Device& device, ThreadPool& threads, Method method, Index n, Index width,
-               Index slabs = 1)
-      : SweepFixture(device, threads, method, layout_of(method, n, width)) {
+               Index slabs = 1, bool tensor_cores = false)
+      : SweepFixture(device, threads, method, layout_of(method, n, width, tensor_cores)) {
     layout_.slab_panels = ceil_div(layout_.panels(), slabs);
   }
 
@@ -36,8 +36,8 @@ class SweepFixture : private PanelSource<T> {
     panels_.use(traits_of(method).footer(layout.width()));
   }
 
-  static Bytes device_bytes(Method method, Index n, Index width) {
-    return footprint(layout_of(method, n, width)).device;
+  static Bytes device_bytes(Method method, Index n, Index width, bool tensor_cores = false) {
+    return footprint(layout_of(method, n, width, tensor_cores)).device;
   }
 
   Matrix<T> matrix() const {
@@ -87,10 +87,12 @@ class SweepFixture : private PanelSource<T> {
     });
   }
 
-  static SweepLayout layout_of(Method method, Index n, Index width) {
+  static SweepLayout layout_of(Method method, Index n, Index width, bool tensor_cores) {
     SweepLayout layout = SweepLayout::of(n, n, width, footer_rows(method, width), size_of<T>);
     layout.store.on_device = layout.store.size;
     layout.reflected_columns = traits_of(method).reflects ? std::min(n, most_reflected_columns) : 0;
+    layout.scratch_columns = traits_of(method).scratch_columns(width);
+    layout.tensor_cores = tensor_cores;
     return layout;
   }
 

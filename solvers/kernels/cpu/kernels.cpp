@@ -8,11 +8,13 @@
 
 #include "solvers/kernels/cpu/launch.hpp"
 #include "solvers/kernels/cpu/narrow_product.hpp"
+#include "solvers/kernels/cpu/splitter.hpp"
 
 namespace ladle::solvers {
 namespace {
 
 constexpr int leaf_columns = 32;
+constexpr Index lower_band = 256;         // the columns of a triangle that one gemm covers
 constexpr Index cost_of_streaming = 128;  // an element from main memory, in multiplications
 
 CBLAS_TRANSPOSE blas(Op op) { return op == Op::plain ? CblasNoTrans : CblasConjTrans; }
@@ -139,6 +141,8 @@ void multiply_now(T alpha, Op op_a, BlasMatrix<T> a, Op op_b, BlasMatrix<T> b, T
 template <Scalar T>
 class CpuKernels final : public Kernels<T> {
  public:
+  Backend backend() const override { return Backend::cpu; }
+
   void multiply(T alpha, Op op_a, Matrix<T> a, Op op_b, Matrix<T> b, T beta, Matrix<T> c,
                 Stream& stream) override {
     if (c.empty()) return;
@@ -151,12 +155,35 @@ class CpuKernels final : public Kernels<T> {
     });
   }
 
-  void subtract_gram(Matrix<T> c, Matrix<T> a, Stream& stream) override {
+  void subtract_lower(Matrix<T> c, Matrix<T> a, Matrix<T> b, Stream& stream) override {
     if (c.empty()) return;
-    launch(stream, a, a.rows() / 2, [out = BlasMatrix(c), in = BlasMatrix(a)] {
-      constexpr auto herk = routine_for<T>(cblas_ssyrk, cblas_dsyrk, cblas_cherk, cblas_zherk);
-      herk(CblasColMajor, CblasLower, CblasNoTrans, in.rows, in.columns, -1, in.data, in.stride, 1,
-           out.data, out.stride);
+    const Index n = c.columns();
+    if (a.data() == b.data()) {
+      launch(stream, b, n / 2, [out = BlasMatrix(c), in = BlasMatrix(b)] {
+        constexpr auto herk = routine_for<T>(cblas_ssyrk, cblas_dsyrk, cblas_cherk, cblas_zherk);
+        herk(CblasColMajor, CblasLower, CblasNoTrans, in.rows, in.columns, -1, in.data, in.stride,
+             1, out.data, out.stride);
+      });
+      return multiply(-1, Op::plain, a.below(n), Op::adjoint, b, 1, c.below(n), stream);
+    }
+    for (Index band = 0; band < ceil_div(n, lower_band); ++band) {
+      const Range columns = chunk_of(n, lower_band, band);
+      multiply(-1, Op::plain, a.below(columns.begin), Op::adjoint, b.rows(columns), 1,
+               c.columns(columns).below(columns.begin), stream);
+    }
+  }
+
+  split::Splitter& splitter() override { return splitter_; }
+
+  void narrow(Matrix<Single<T>> to, Matrix<T> from, Stream& stream) override {
+    launch(stream, from, 8, [out = view(to), in = view(from)] {
+#pragma omp parallel for
+      for (Index j = 0; j < in.columns(); ++j) {
+        const auto* const wide = reinterpret_cast<const Real<T>*>(in.column(j).data());
+        std::transform(wide, wide + in.rows() * (is_complex<T> ? 2 : 1),
+                       reinterpret_cast<float*>(out.column(j).data()),
+                       [](double value) { return to_normal_float(value); });
+      }
     });
   }
 
@@ -240,6 +267,8 @@ class CpuKernels final : public Kernels<T> {
            in.data, in.stride, out.data, out.stride);
     });
   }
+
+  split::CpuSplitter splitter_;
 };
 
 }  // namespace

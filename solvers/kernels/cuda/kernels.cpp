@@ -8,6 +8,7 @@ using cuda::native;
 
 // herk is much slower than gemm, so a triangle is covered with squares down to this size.
 constexpr Index smallest_square = 256;
+constexpr Index widest_band = 1024;
 
 cublasOperation_t blas(Op op) { return op == Op::plain ? CUBLAS_OP_N : CUBLAS_OP_C; }
 
@@ -15,7 +16,11 @@ template <Scalar T>
 class CudaKernels final : public Kernels<T> {
  public:
   CudaKernels(Device& device, DeviceBytes workspace)
-      : device_(device), leaves_{{device.info(), size_of<T>, is_complex<T>}, workspace} {}
+      : device_(device),
+        splitter_(device),
+        leaves_{{device.info(), size_of<T>, is_complex<T>}, workspace} {}
+
+  Backend backend() const override { return Backend::cuda; }
 
   // cuBLAS is slow to load, and takes another sixth of a second for what its first product needs.
   void warm_up(Stream& stream) override {
@@ -45,11 +50,28 @@ class CudaKernels final : public Kernels<T> {
         "multiplying matrices");
   }
 
-  void subtract_gram(Matrix<T> c, Matrix<T> a, Stream& stream) override {
-    subtract_squares(c, a, {.size = smallest_square, .step = smallest_square}, stream);
-    for (Index size = smallest_square; size < c.rows(); size *= 2) {
-      subtract_squares(c, a, {.size = size, .step = 2 * size, .drop = size}, stream);
+  void subtract_lower(Matrix<T> c, Matrix<T> a, Matrix<T> b, Stream& stream) override {
+    const Index n = c.columns();
+    // A small triangle leaves the GPU idle, so it costs less as part of the rows below.
+    if (n <= 2 * widest_band) {
+      for (Index band = 0; band < ceil_div(n, widest_band); ++band) {
+        const Range columns = chunk_of(n, widest_band, band);
+        multiply(-1, Op::plain, a.below(columns.begin), Op::adjoint, b.rows(columns), 1,
+                 c.columns(columns).below(columns.begin), stream);
+      }
+      return;
     }
+    subtract_squares(c.top(n), a, b, {.size = smallest_square, .step = smallest_square}, stream);
+    for (Index size = smallest_square; size < n; size *= 2) {
+      subtract_squares(c.top(n), a, b, {.size = size, .step = 2 * size, .drop = size}, stream);
+    }
+    multiply(-1, Op::plain, a.below(n), Op::adjoint, b, 1, c.below(n), stream);
+  }
+
+  split::Splitter& splitter() override { return splitter_; }
+
+  void narrow(Matrix<Single<T>> to, Matrix<T> from, Stream& stream) override {
+    if (!to.empty()) RowKernels<T>::narrow(to, from, stream);
   }
 
   void zero(Matrix<T> a, Stream& stream) override {
@@ -103,8 +125,8 @@ class CudaKernels final : public Kernels<T> {
     Index drop = 0;
   };
 
-  // C -= A A^H in those squares. They share a launch, since a small one leaves the GPU idle.
-  void subtract_squares(Matrix<T> c, Matrix<T> a, Squares squares, Stream& stream) {
+  // C -= A B^H in those squares. They share a launch, since a small one leaves the GPU idle.
+  void subtract_squares(Matrix<T> c, Matrix<T> a, Matrix<T> b, Squares squares, Stream& stream) {
     const auto [size, step, drop] = squares;
     const Index batch = c.rows() >= 2 * step ? c.rows() / step : 0;
     if (batch > 0) {
@@ -114,18 +136,17 @@ class CudaKernels final : public Kernels<T> {
                          api.cublasCgemmStridedBatched, api.cublasZgemmStridedBatched);
       alignas(16) const T factors[] = {-1, 1};
       const int order = checked_int(size);
-      const int stride = checked_int(a.stride());
-      cuda::check(
-          gemms(cuda::cublas(device_, stream), CUBLAS_OP_N, CUBLAS_OP_C, order, order,
-                checked_int(a.columns()), native(&factors[0]), native(a.data() + drop), stride,
-                step, native(a.data()), stride, step, native(&factors[1]), native(c.data() + drop),
-                checked_int(c.stride()), step * (c.stride() + 1), checked_int(batch)),
-          "updating a triangle");
+      cuda::check(gemms(cuda::cublas(device_, stream), CUBLAS_OP_N, CUBLAS_OP_C, order, order,
+                        checked_int(a.columns()), native(&factors[0]), native(a.data() + drop),
+                        checked_int(a.stride()), step, native(b.data()), checked_int(b.stride()),
+                        step, native(&factors[1]), native(c.data() + drop), checked_int(c.stride()),
+                        step * (c.stride() + 1), checked_int(batch)),
+                  "updating a triangle");
     }
     for (Index left = batch * step; left + drop < c.rows(); left += step) {
       const Range rows{left + drop, std::min(left + drop + size, c.rows())};
       const Range columns{left, std::min(left + size, c.rows())};
-      multiply(-1, Op::plain, a.rows(rows), Op::adjoint, a.rows(columns), 1, c.block(rows, columns),
+      multiply(-1, Op::plain, a.rows(rows), Op::adjoint, b.rows(columns), 1, c.block(rows, columns),
                stream);
     }
   }
@@ -135,6 +156,7 @@ class CudaKernels final : public Kernels<T> {
   }
 
   Device& device_;
+  split::CudaSplitter splitter_;
   LeafKernels<T> leaves_;
 };
 

@@ -12,6 +12,7 @@ struct RowKernels {
   static void swap(Matrix<T> a, Matrix<T> pivots, Op op, const DeviceInfo& info, Stream& stream);
   static void measure(Matrix<T> a, Matrix<double> of_rows, Matrix<double> of_columns,
                       Stream& stream);
+  static void narrow(Matrix<Single<T>> to, Matrix<T> from, Stream& stream);
 };
 
 template <Scalar T>
@@ -47,4 +48,19 @@ struct LeafKernels {
   void qr(Matrix<T> leaf, Matrix<T> r, Matrix<T> s, Stream& stream);
 };
 
+namespace split {
+
+class CudaSplitter final : public Splitter {
+ public:
+  explicit CudaSplitter(Device& device) : device_(device) {}
+
+  void survey(const Survey& survey, Stream& stream) override;
+  void split(const Split& split, Stream& stream) override;
+  void multiply(const Product& product, Stream& stream) override;
+
+ private:
+  Device& device_;
+};
+
+}  // namespace split
 }  // namespace ladle::solvers

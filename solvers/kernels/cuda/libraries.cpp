@@ -38,10 +38,11 @@ void check(cublasStatus_t status, const char* doing) {
   fail("{} Check it with nvidia-smi, or use --device cpu.", what);
 }
 
-cublasHandle_t cublas(Device& device, Stream& stream) {
+cublasHandle_t cublas(Device& device, Stream& stream, cublasPointerMode_t factors) {
   cudaStream_t queue = native(stream);
   cublasHandle_t handle = device.attachment<CublasHandle>().handle;
   check(Cublas::loaded().cublasSetStream(handle, queue), "choosing a stream");
+  check(Cublas::loaded().cublasSetPointerMode(handle, factors), "choosing a stream");
   return handle;
 }
 

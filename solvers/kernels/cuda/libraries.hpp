@@ -18,6 +18,7 @@ struct Cublas {
   LADLE_IMPORT(library, cublasCreate);
   LADLE_IMPORT(library, cublasDestroy);
   LADLE_IMPORT(library, cublasSetStream);
+  LADLE_IMPORT(library, cublasSetPointerMode);
   LADLE_IMPORT(library, cublasGetStatusString);
   LADLE_IMPORT(library, cublasSgemm);
   LADLE_IMPORT(library, cublasDgemm);
@@ -27,6 +28,13 @@ struct Cublas {
   LADLE_IMPORT(library, cublasDgemmStridedBatched);
   LADLE_IMPORT(library, cublasCgemmStridedBatched);
   LADLE_IMPORT(library, cublasZgemmStridedBatched);
+
+  // The header overloads this name, so its type must be spelled out.
+  using GemmEx = cublasStatus_t(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int,
+                                const void*, const void*, cudaDataType, int, const void*,
+                                cudaDataType, int, const void*, void*, cudaDataType, int,
+                                cublasComputeType_t, cublasGemmAlgo_t);
+  GemmEx* const cublasGemmEx = library.function<GemmEx>("cublasGemmEx");
 };
 
 // Throws unless `status` is success. `doing` completes "the GPU failed while ...".
@@ -34,7 +42,8 @@ void check(cublasStatus_t status, const char* doing);
 
 // The device's handle, set to queue its next calls on `stream`. It is made on first use, so a job
 // that does not need it does not pay for it. For the job's main thread alone.
-cublasHandle_t cublas(Device& device, Stream& stream);
+cublasHandle_t cublas(Device& device, Stream& stream,
+                      cublasPointerMode_t factors = CUBLAS_POINTER_MODE_HOST);
 
 // T as the CUDA libraries spell it.
 template <solvers::Scalar T>

@@ -90,6 +90,29 @@ __global__ void measure_rows(View<N> a, View<double> table) {
   sizes.add_to(table, row);
 }
 
+// A block takes `narrow_rows` of one column.
+constexpr int narrow_loads = 8;
+constexpr int narrow_rows = narrow_loads * block_size;
+
+template <class R>
+__global__ void narrow(View<float> to, View<R> from) {
+  for (int top = blockIdx.y * narrow_rows; top < to.rows; top += gridDim.y * narrow_rows) {
+    const auto row = [&](int k) { return top + k * block_size + static_cast<int>(threadIdx.x); };
+    R values[narrow_loads];
+    for (int k = 0; k < narrow_loads; ++k) values[k] = from(min(row(k), to.rows - 1), blockIdx.x);
+    for (int k = 0; k < narrow_loads; ++k) {
+      if (row(k) < to.rows) to(row(k), blockIdx.x) = to_normal_float(values[k]);
+    }
+  }
+}
+
+template <Scalar T>
+View<Real<T>> real_view(Matrix<T> a) {
+  constexpr int parts = is_complex<T> ? 2 : 1;
+  return {reinterpret_cast<Real<T>*>(a.data()), parts * a.stride(), checked_int(parts * a.rows()),
+          checked_int(a.columns())};
+}
+
 }  // namespace
 }  // namespace gpu
 
@@ -122,6 +145,14 @@ void RowKernels<T>::measure(Matrix<T> a, Matrix<double> of_rows, Matrix<double> 
         gpu::view(a), gpu::view(of_rows));
   }
   cuda::check_launch("measuring the matrix");
+}
+
+template <Scalar T>
+void RowKernels<T>::narrow(Matrix<Single<T>> to, Matrix<T> from, Stream& stream) {
+  const gpu::View<float> out = gpu::real_view(to);
+  const dim3 blocks(out.columns, std::min<Index>(ceil_div(out.rows, gpu::narrow_rows), 1024));
+  gpu::narrow<<<blocks, gpu::block_size, 0, cuda::native(stream)>>>(out, gpu::real_view(from));
+  cuda::check_launch("rounding the matrix");
 }
 
 #define LADLE_INSTANTIATE(T) template struct RowKernels<T>
