@@ -1,5 +1,5 @@
 if(LADLE_CUDA)
-  add_executable(ladle_bench_solvers cuda/factorizations.cpp)
+  add_executable(ladle_bench_solvers cuda/factorizations.cpp cuda/random.cu)
   set_target_properties(ladle_bench_solvers PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/benchmarks)
   target_link_libraries(ladle_bench_solvers PRIVATE ladle_solvers CUDA::cusolver)
 endif()

@@ -2,186 +2,251 @@
 //
 //   ladle_bench_solvers [N [PANEL_WIDTH [CASE]]]
 //
-// Prints one line of JSON for each case. The complex case has half of N.
-
-#include <cusolverDn.h>
+// Prints one line of JSON for each case. The complex cases have half of N, and a width of 0 is the
+// planner's. With " steps" after a case's name, it times the sweep alone, and then each of its
+// steps.
 
 #include <cstdio>
 #include <iostream>
 
+#include "benchmarks/solvers/cuda/peer.hpp"
+#include "benchmarks/solvers/cuda/random.hpp"
 #include "solvers/checks/condition.hpp"
-#include "solvers/kernels/cuda/libraries.hpp"
+#include "solvers/kernels/products.hpp"
 #include "solvers/plan/speeds.hpp"
 #include "solvers/plan/sweep_fixture.hpp"
 
 namespace ladle::solvers {
 namespace {
 
-using cuda::native;
+struct Case {
+  std::string name;
+  Method method;
+  Index n;
+  Index width = 0;
+  Index slabs = 1;
 
-constexpr int repeats = 4;
+  // Long ones need fewer to time them well.
+  int turns() const { return n > 49152 ? 1 : 3; }
+};
 
-// cuSOLVER's factorization of a matrix, and its solve.
+// A x = b, made on the device. A is made again whenever it is needed, so it needs no second copy.
 template <Scalar T>
-class Peer {
+class System {
  public:
-  Peer(Device& device, Stream& stream, Method method, Matrix<T> a)
-      : stream_(stream),
-        method_(method),
+  System(const Case& what, Device& device, Kernels<T>& kernels, const MatrixTransfer<T>& transfer,
+         Matrix<T> a, Stream& stream)
+      : case_(what),
+        kernels_(kernels),
+        transfer_(transfer),
+        stream_(stream),
+        block_(device.allocate(2 * what.n * size_of<T>)),
         a_(a),
-        n_(checked_int(a.rows())),
-        lda_(checked_int(a.stride())),
-        extras_(device.allocate(n_ * size_of<std::complex<double>>)),
-        info_(device.allocate(size_of<int>)) {
-    check(cusolverDnCreate(&handle_));
-    owner_.reset(handle_, cusolverDnDestroy);
-    check(cusolverDnSetStream(handle_, native(stream)));
-    std::size_t on_device = 0;
-    std::size_t on_host = 0;
-    if (method == Method::lu) {
-      check(cusolverDnXgetrf_bufferSize(handle_, nullptr, n_, n_, type, a.data(), lda_, type,
-                                        &on_device, &on_host));
-    } else if (method == Method::cholesky) {
-      check(cusolverDnXpotrf_bufferSize(handle_, nullptr, lower, n_, type, a.data(), lda_, type,
-                                        &on_device, &on_host));
-    } else {
-      check(cusolverDnXgeqrf_bufferSize(handle_, nullptr, n_, n_, type, a.data(), lda_, type, tau(),
-                                        type, &on_device, &on_host));
-    }
-    work_ = device.allocate(std::max(static_cast<Bytes>(on_device), 256 * MiB));
-    host_work_.resize(on_host);
+        x_(block_.span.as<T>(), what.n, 1),
+        r_(block_.span.as<T>().from(what.n), what.n, 1) {}
+
+  Matrix<T> x() const { return x_; }
+
+  // Makes A, and puts b in x.
+  void make() const {
+    make_a();
+    make_b(x_);
+    stream_.synchronize();
   }
 
-  double factor() {
-    const double start = now();
-    const DeviceBytes work = work_.span;
-    if (method_ == Method::lu) {
-      check(cusolverDnXgetrf(handle_, nullptr, n_, n_, type, a_.data(), lda_, pivots(), type,
-                             work.data(), work.size(), host_work_.data(), host_work_.size(),
-                             info()));
-    } else if (method_ == Method::cholesky) {
-      check(cusolverDnXpotrf(handle_, nullptr, lower, n_, type, a_.data(), lda_, type, work.data(),
-                             work.size(), host_work_.data(), host_work_.size(), info()));
-    } else {
-      check(cusolverDnXgeqrf(handle_, nullptr, n_, n_, type, a_.data(), lda_, type, tau(), type,
-                             work.data(), work.size(), host_work_.data(), host_work_.size(),
-                             info()));
+  double checked_error(const char* who) const {
+    make_a();
+    make_b(r_);
+    kernels_.subtract_product(r_, Op::plain, a_, x_, stream_);
+    // One column's norm is a lower bound on the matrix's.
+    const double error = norm(r_) / (norm(a_.left(1)) * norm(x_));
+    if (!(error < epsilon<T> * std::max(30.0, static_cast<double>(case_.n) / 8))) {
+      fail("{}: {} has a backward error of {:.1e}.", case_.name, who, error);
     }
-    stream_.synchronize();
-    return now() - start;
-  }
-
-  void solve(Matrix<T> x, Kernels<T>& kernels) {
-    if (method_ == Method::lu) {
-      check(cusolverDnXgetrs(handle_, nullptr, CUBLAS_OP_N, n_, 1, type, a_.data(), lda_, pivots(),
-                             type, x.data(), n_, info()));
-    } else if (method_ == Method::cholesky) {
-      check(cusolverDnXpotrs(handle_, nullptr, lower, n_, 1, type, a_.data(), lda_, type, x.data(),
-                             n_, info()));
-    } else {
-      for (int first = 0; first < n_; first += reflector_batch) reflect(first, x);
-      kernels.solve(Side::left, Part::upper, Op::plain, a_, x, stream_);
-    }
-    stream_.synchronize();
+    return error;
   }
 
  private:
-  static constexpr cudaDataType type =
-      routine_for<T>(CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F);
-  static constexpr cublasFillMode_t lower = CUBLAS_FILL_MODE_LOWER;
+  void make_a() const { fill_random(a_, 0, 0, case_.n, traits_of(case_.method).definite, stream_); }
+  void make_b(Matrix<T> to) const { fill_random(to, 0, case_.n, case_.n, false, stream_); }
 
-  static constexpr int reflector_batch = 256;  // the workspace grows with it
-
-  void reflect(int first, Matrix<T> x) {
-    constexpr auto size_of_work =
-        routine_for<T>(cusolverDnSormqr_bufferSize, cusolverDnDormqr_bufferSize,
-                       cusolverDnCunmqr_bufferSize, cusolverDnZunmqr_bufferSize);
-    constexpr auto multiply =
-        routine_for<T>(cusolverDnSormqr, cusolverDnDormqr, cusolverDnCunmqr, cusolverDnZunmqr);
-    const auto call = [&](auto routine, auto... last) {
-      check(routine(handle_, CUBLAS_SIDE_LEFT, is_complex<T> ? CUBLAS_OP_C : CUBLAS_OP_T,
-                    n_ - first, 1, std::min(reflector_batch, n_ - first),
-                    native(a_.below(first).right_of(first).data()), lda_, native(tau() + first),
-                    native(x.below(first).data()), n_, last...));
-    };
-    int needed = 0;
-    call(size_of_work, &needed);
-    call(multiply, native(work_.span.as<T>().first(needed).data()), needed, info());
+  double norm(Matrix<T> vector) const {
+    std::vector<T> values(case_.n);
+    stream_.synchronize();
+    transfer_.download(HostMatrix<T>(values, case_.n, 1), vector);
+    return one_norm(HostSpan<T>(values));
   }
 
-  static void check(cusolverStatus_t status) {
-    if (status != CUSOLVER_STATUS_SUCCESS)
-      fail("cuSOLVER says status {}.", static_cast<int>(status));
-  }
-  Index* pivots() const { return extras_.span.as<Index>().data(); }
-  T* tau() const { return extras_.span.as<T>().data(); }
-  int* info() const { return info_.span.as<int>().data(); }
-
+  const Case& case_;
+  Kernels<T>& kernels_;
+  const MatrixTransfer<T>& transfer_;
   Stream& stream_;
-  cusolverDnHandle_t handle_ = nullptr;
-  std::shared_ptr<void> owner_;
-  Method method_;
+  Block<Space::device> block_;
   Matrix<T> a_;
-  int n_;
-  int lda_;
-  Block<Space::device> extras_;
-  Block<Space::device> info_;
-  Block<Space::device> work_;
-  std::vector<char> host_work_;
+  Matrix<T> x_;
+  Matrix<T> r_;
 };
 
+// The sweep, as the planner would set it up.
 template <Scalar T>
-void compare(const std::string& name, Device& device, ThreadPool& threads, Method method, Index n,
-             Index width, Index slabs) {
-  const Block<Space::device> block = device.allocate(n * (n + 3) * size_of<T>);
-  const Matrix<T> all(block.span.as<T>(), n, n + 3);
-  const Matrix<T> a = all.left(n);
-  const Matrix<T> b = all.columns({n, n + 1});
-  const Matrix<T> x = all.columns({n + 1, n + 2});
-  const Matrix<T> r = all.right_of(n + 2);
-  SweepFixture<T> fixture(device, threads, method, n, std::min(width, n), slabs);
-  Stream& stream = fixture.stream();
-  Peer<T> peer(device, stream, method, fixture.matrix());
-  fixture.fill(a, method == Method::cholesky);
-  fixture.fill(b);
+SweepFixture<T> fixture_for(const Case& what, Device& device, ThreadPool& threads) {
+  const Speeds speeds({}, device, {is_complex<T>, std::same_as<Real<T>, float>});
+  const Index width = std::min(what.width > 0 ? what.width : speeds.panel_width(what.n, 1), what.n);
+  return {device, threads, what.method, what.n, width, what.slabs, speeds.splits(width)};
+}
 
-  const auto norm = [&](Matrix<T> vector) {
-    std::vector<T> values(n);
-    stream.synchronize();
-    fixture.transfer().download(HostMatrix<T>(values, n, 1), vector);
-    return one_norm(HostSpan<T>(values));
-  };
-  const auto measure = [&](const char* who, auto&& factor, auto&& solve) {
-    copy(fixture.matrix(), a, stream);
-    stream.synchronize();
-    const double seconds = factor();
-    copy(x, b, stream);
-    copy(r, b, stream);
-    solve();
-    fixture.kernels().subtract_product(r, Op::plain, a, x, stream);
-    // One column's norm is a lower bound on the matrix's.
-    const double error = norm(r) / (norm(a.left(1)) * norm(x));
-    if (!(error < epsilon<T> * std::max(30.0, static_cast<double>(n) / 8))) {
-      fail("{}: {} has a backward error of {:.1e}.", name, who, error);
-    }
-    return seconds;
-  };
-  // They take turns, since a GPU slows down as it warms up.
-  double ours = HUGE_VAL;
-  double theirs = HUGE_VAL;
-  for (int repeat = 0; repeat < repeats; ++repeat) {
-    ours =
-        std::min(ours, measure(
-                           "Ladle", [&] { return fixture.factor(); }, [&] { fixture.solve(x); }));
-    theirs = std::min(theirs, measure(
-                                  "cuSOLVER", [&] { return peer.factor(); },
-                                  [&] { peer.solve(x, fixture.kernels()); }));
+struct Outcome {
+  double seconds = HUGE_VAL;  // the best
+  double error = 0;           // the worst
+
+  void add(double time, double backward_error) {
+    seconds = std::min(seconds, time);
+    error = std::max(error, backward_error);
   }
+};
+
+void print_row(const Case& what, const Outcome& ours, const Outcome& theirs) {
+  fmt::print(stderr, "{}: backward errors of {:.1e}, and cuSOLVER's {:.1e}\n", what.name,
+             ours.error, theirs.error);
   fmt::print(
       R"({{"case": "{}, n = {}{}", "peer": "cuSOLVER", "ladle_seconds": {:.4f}, "peer_seconds": {:.4f}}})"
       "\n",
-      name, n, slabs == 1 ? "" : fmt::format(", in {} slabs", slabs), ours, theirs);
+      what.name, what.n, what.slabs == 1 ? "" : fmt::format(", in {} slabs", what.slabs),
+      ours.seconds, theirs.seconds);
   std::fflush(stdout);
+}
+
+template <Scalar T>
+std::pair<Outcome, Outcome> compare(const Case& what, Device& device, ThreadPool& threads) {
+  SweepFixture<T> fixture = fixture_for<T>(what, device, threads);
+  const System<T> system(what, device, fixture.kernels(), fixture.transfer(), fixture.matrix(),
+                         fixture.stream());
+  Peer<T> peer(device, fixture.stream(), what.method, fixture.matrix());
+  Outcome ours;
+  Outcome theirs;
+  // They take turns, since a GPU slows down as it warms up.
+  for (int turn = 0; turn < what.turns(); ++turn) {
+    system.make();
+    double seconds = fixture.factor();
+    fixture.solve(system.x());
+    ours.add(seconds, system.checked_error("Ladle"));
+    system.make();
+    seconds = peer.factor();
+    peer.solve(system.x(), fixture.kernels());
+    theirs.add(seconds, system.checked_error("cuSOLVER"));
+  }
+  return {ours, theirs};
+}
+
+// Each step runs alone, so their sum less the whole is what look-ahead hides.
+template <Scalar T>
+void time_steps(const Case& what, Device& device, ThreadPool& threads) {
+  SweepFixture<T> fixture = fixture_for<T>(what, device, threads);
+  const System<T> system(what, device, fixture.kernels(), fixture.transfer(), fixture.matrix(),
+                         fixture.stream());
+  Outcome whole;
+  for (int turn = 0; turn < 2; ++turn) {
+    system.make();
+    const double seconds = fixture.factor();
+    fixture.solve(system.x());
+    whole.add(seconds, system.checked_error("Ladle"));
+  }
+
+  system.make();
+  PanelStore<T>& panels = fixture.panels();
+  Queue<T>& queue = panels.trailing();
+  const auto method = make_factorization(what.method, fixture.kernels());
+  const auto time = [&](auto step) {
+    const double start = now();
+    step();
+    queue.stream->synchronize();
+    return now() - start;
+  };
+  const Index count = panels.layout().panels();
+  double factoring = 0;
+  double updating = 0;
+  for (Index k = 0; k < count; ++k) {
+    const Panel<T> panel = panels.panel_at(k);
+    factoring += time([&] { method->factor_panel(panel, queue); });
+    if (k + 1 == count) break;
+    updating += time([&] { method->apply_panel(panel, panels, {k + 1, count}, queue); });
+  }
+  fmt::print(
+      "{}, n = {}, width {}: {:.3f} s, error {:.1e}; alone, panels {:.3f} s, updates {:.3f} s\n",
+      what.name, what.n, panels.layout().width(), whole.seconds, whole.error, factoring, updating);
+  // The parts of the middle step.
+  if constexpr (std::same_as<T, float>) {
+    const Index w = panels.layout().width(), m = what.n / 2;
+    const Panel<T> panel = panels.panel_at(m / w);
+    const Matrix<T> x = fixture.matrix().below(m).right_of(m + w);
+    Kernels<T>& kernels = fixture.kernels();
+    Stream& s = *queue.stream;
+    Products<T> products(kernels, queue.split, s);
+    const auto show = [&](const char* name, auto step) {
+      fmt::print("  {} {:.3f} ms;", name, 1e3 * time(step));
+    };
+    if (what.method == Method::lu) {
+      system.make();
+      show("panel", [&] { method->factor_panel(panel, queue); });
+      show("swap", [&] { kernels.swap_rows(x, panel.footer.top(1), Op::plain, s); });
+      show("trsm128", [&] {
+        kernels.solve(Side::left, Part::unit_lower, Op::plain, panel.diagonal().top(128).left(128),
+                      x.top(128), s);
+      });
+      show("trsm512", [&] {
+        kernels.solve(Side::left, Part::unit_lower, Op::plain, panel.diagonal().top(512).left(512),
+                      x.top(512), s);
+      });
+      show("trsm", [&] {
+        products.solve(Side::left, Part::unit_lower, Op::plain, panel.diagonal(), x.top(w));
+      });
+      show("product", [&] {
+        products.multiply(-1, Op::plain, panel.below(), Op::plain, x.top(w), 1, x.below(w));
+      });
+      show("one tile", [&] {
+        products.multiply(-1, Op::plain, panel.below(), Op::plain, x.top(w).left(512), 1,
+                          x.below(w).left(512));
+      });
+      show("16 leaves", [&] {
+        for (int i = 0; i < 16; ++i)
+          kernels.factor_lu(x.columns({32 * i, 32 * i + 32}), panel.footer.top(1).left(32), s);
+      });
+      show("16 small swaps", [&] {
+        for (int i = 0; i < 16; ++i)
+          kernels.swap_rows(x.left(32), panel.footer.top(1).left(32), Op::plain, s);
+      });
+      show("16 small trsm", [&] {
+        for (int i = 0; i < 16; ++i)
+          kernels.solve(Side::left, Part::unit_lower, Op::plain, panel.diagonal().top(32).left(32),
+                        x.top(32).left(32), s);
+      });
+      show("16 small gemm", [&] {
+        for (int i = 0; i < 16; ++i)
+          kernels.subtract_product(x.below(w).left(32), Op::plain, panel.below().left(32),
+                                   x.top(32).left(32), s);
+      });
+    } else {
+      system.make();
+      Panel<T> top = panel;
+      top.body = panel.body.top(m + w);
+      show("diagonal", [&] { method->factor_panel(top, queue); });
+      show("trsm128", [&] {
+        kernels.solve(Side::right, Part::lower, Op::adjoint, panel.diagonal().top(128).left(128),
+                      panel.below().left(128), s);
+      });
+      show("trsm512", [&] {
+        kernels.solve(Side::right, Part::lower, Op::adjoint, panel.diagonal().top(512).left(512),
+                      panel.below().left(512), s);
+      });
+      show("trsm", [&] {
+        products.solve(Side::right, Part::lower, Op::adjoint, panel.diagonal(), panel.below());
+      });
+      show("update", [&] { method->apply_panel(panel, panels, {m / w + 1, count}, queue); });
+      show("leaf", [&] { kernels.factor_cholesky(fixture.matrix().top(128).left(128), s); });
+    }
+    show("solve", [&] { fixture.solve(system.x()); });
+    fmt::print("\n");
+  }
 }
 
 void run(const std::vector<std::string>& arguments) {
@@ -190,18 +255,25 @@ void run(const std::vector<std::string>& arguments) {
   const std::unique_ptr<Device> device = make_cuda_device(0);
   ThreadPool threads(static_cast<int>(std::thread::hardware_concurrency()));
   const Index n = arguments.empty() ? 32768 : std::stoll(arguments[0]);
-  const auto bench = [&]<Scalar T>(T, const std::string& name, Method method, Index size,
-                                   Index slabs = 1) {
-    if (arguments.size() > 2 && arguments[2] != name) return;
-    const Index width = arguments.size() > 1 ? std::stoll(arguments[1])
-                                             : Speeds({}, *device, {}).panel_width(size, 1);
-    compare<T>(name, *device, threads, method, size, width, slabs);
+  const Index width = arguments.size() > 1 ? std::stoll(arguments[1]) : 0;
+  const std::string chosen = arguments.size() > 2 ? arguments[2] : "";
+  const auto bench = [&]<Scalar T>(T, const Case& what) {
+    if (chosen == what.name + " steps" && what.slabs == 1) time_steps<T>(what, *device, threads);
+    if (!chosen.empty() && chosen != what.name) return;
+    // A smaller one loads both sides' kernels.
+    if (what.turns() == 1) compare<T>({what.name, what.method, 8192, 2048}, *device, threads);
+    const auto [ours, theirs] = compare<T>(what, *device, threads);
+    print_row(what, ours, theirs);
   };
-  bench(double{}, "LU", Method::lu, n);
-  bench(double{}, "LU", Method::lu, n, 3);  // as while a job is still reading the matrix
-  bench(double{}, "Cholesky", Method::cholesky, n);
-  bench(double{}, "QR", Method::qr, n);
-  bench(std::complex<double>{}, "complex LU", Method::lu, n / 2);
+  bench(double{}, {"LU", Method::lu, n, width});
+  bench(double{}, {"LU", Method::lu, n, width, 3});  // as while a job is still reading the matrix
+  bench(double{}, {"Cholesky", Method::cholesky, n, width});
+  bench(double{}, {"QR", Method::qr, n, width});
+  bench(std::complex<double>{}, {"complex LU", Method::lu, n / 2, width});
+  if (chosen.empty()) return;
+  bench(float{}, {"single LU", Method::lu, n, width});
+  bench(float{}, {"single Cholesky", Method::cholesky, n, width});
+  bench(std::complex<float>{}, {"single complex LU", Method::lu, n / 2, width});
 }
 
 }  // namespace
