@@ -12,6 +12,9 @@ class Kernels {
  public:
   virtual ~Kernels() = default;
 
+  // Whether the systems are large enough to be factored in panels.
+  virtual bool blocked() const = 0;
+
   // The device memory that solving `count` systems takes, besides their operands.
   virtual Bytes temporary_bytes(Index count) const = 0;
 

@@ -130,4 +130,21 @@ LADLE_HOST_DEVICE N scaled(N value, int exponent) {
   return number<N>(real(value) * power, imag(value) * power);
 }
 
+// scaled() for many values, with no branch. The exponent is the normalizer() of a double.
+class PowerOfTwo {
+ public:
+  LADLE_HOST_DEVICE explicit PowerOfTwo(int exponent)
+      : first_(scaled(1.0, exponent > 1023 ? 1023 : exponent)),
+        second_(scaled(1.0, exponent > 1023 ? exponent - 1023 : 0)) {}
+
+  template <class N>
+  LADLE_HOST_DEVICE N operator()(N value) const {
+    return number<N>(real(value) * first_ * second_, imag(value) * first_ * second_);
+  }
+
+ private:
+  double first_;
+  double second_;
+};
+
 }  // namespace ladle::solvers::batch

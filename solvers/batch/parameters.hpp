@@ -12,6 +12,11 @@ namespace ladle::solvers::batch {
 // From the least robust to the most.
 enum class Factorization { cholesky, lu, qr };
 
+// The one to try after `kind`, which is not the last.
+LADLE_HOST_DEVICE inline Factorization after(Factorization kind) {
+  return kind == Factorization::cholesky ? Factorization::lu : Factorization::qr;
+}
+
 enum class Stored { whole, lower, upper };
 
 // What all the systems of a batch have in common.
@@ -19,12 +24,16 @@ struct Parameters {
   ScalarType type;
   int n = 0;
   Index nrhs = 0;  // right-hand sides of each system
+  bool shared_rhs = false;  // all systems have the same
   Factorization factorization = Factorization::lu;
   bool fall_back = false;  // to the next factorization, where one breaks down or is inaccurate
   Stored stored = Stored::whole;
   bool hermitian = false;  // the half that is not stored is the other's conjugate
   bool real_sign = false;  // the matrices are real, even if the work is complex
+  bool transposed = false;  // the equations have A^T,
+  bool conjugated = false;  // or A^H
   double shift = 0;
+  double imaginary_shift = 0;
   bool narrows_a = false;  // its subnormal entries have lost digits
   bool narrows_b = false;
 };
@@ -52,6 +61,7 @@ struct Systems {
   const void* a = nullptr;
   const void* b = nullptr;
   std::array<void*, result_kinds> results{};
+  const void* shifts = nullptr;  // n complex doubles, in place of the parameters' one
 
   // A system's part of a result that has `each` values for each system.
   template <class T>

@@ -1,5 +1,7 @@
 #include "solvers/batch/pipeline.hpp"
 
+#include <semaphore>
+
 #include "framework/core/threads/workers.hpp"
 #include "solvers/batch/status_counts.hpp"
 #include "solvers/problem/datasets.hpp"
@@ -21,6 +23,17 @@ void read_entries(const MatrixSource<T>& source, Index width, Index first, HostS
     to = to.from(box.size());
   }
 }
+
+class Turn {
+ public:
+  explicit Turn(std::counting_semaphore<>& turns) : turns_(turns) { turns_.acquire(); }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() { turns_.release(); }
+
+ private:
+  std::counting_semaphore<>& turns_;
+};
 
 template <Scalar T>
 class Pipeline {
@@ -47,6 +60,7 @@ class Pipeline {
     const Range mine = even_share(request_.count(), context_.comm.size(), context_.comm.rank());
     const auto bytes = static_cast<double>(request_.a_bytes() + request_.b_bytes());
     context_.log.begin_stage("solve", bytes * mine.size(), "B");
+    read_shared();
     const Range chunks{0, ceil_div(mine.size(), plan_.chunk)};
     for_each_on_workers(context_.threads, plan_.workers, chunks, [&](Index worker, Index chunk) {
       const Range systems = shifted(chunk_of(mine.size(), plan_.chunk, chunk), mine.begin);
@@ -61,10 +75,29 @@ class Pipeline {
   }
 
  private:
+  // What all systems have in common.
+  void read_shared() {
+    const Problem& problem = request_.problem;
+    if (problem.shared_rhs) upload(*b_, size_of<T>, {0, problem.rows}, buffers_.shared_b);
+    using Wide = std::complex<double>;
+    staging_.upload(buffers_.shifts, size_of<Wide>, [&](Bytes offset, HostBytes piece) {
+      const HostSpan<Wide> shifts = piece.as<Wide>();
+      const Index first = offset / size_of<Wide>;
+      read_as(*problem.shifts, {{first, first + shifts.size()}, {0, 1}}, Layout::row_major, shifts,
+              reading_);
+      for (Index i = 0; i < shifts.size(); ++i) {
+        if (std::isfinite(std::abs(shifts[i]))) continue;
+        fail("the `shift` in {} holds NaN, infinity or a missing value, in row {} counting from 1.",
+             problem.shifts->info().where, first + i + 1);
+      }
+    });
+  }
+
   void read(const WorkerBuffers& worker, Range systems) {
+    const Turn turn(readers_);
     const auto phase = context_.log.phase("read");
     upload(*a_, request_.a_bytes(), systems, worker.a);
-    if (b_) upload(*b_, request_.b_bytes(), systems, worker.b);
+    if (request_.b_bytes() > 0) upload(*b_, request_.b_bytes(), systems, worker.b);
   }
 
   // A system is a row of the source, and takes `each` bytes.
@@ -78,7 +111,7 @@ class Pipeline {
 
   void solve(const WorkerBuffers& worker, Range systems, Stream& stream) {
     const auto phase = context_.log.phase("solve");
-    kernels_->solve(worker.systems(request_, systems.size()), worker.temporary, stream);
+    kernels_->solve(buffers_.systems(request_, worker, systems.size()), worker.temporary, stream);
     stream.synchronize();
   }
 
@@ -109,6 +142,7 @@ class Pipeline {
   SourcePtr<T> a_;
   SourcePtr<T> b_;
   std::vector<std::unique_ptr<Stream>> streams_;
+  std::counting_semaphore<> readers_{most_readers};
 };
 
 }  // namespace
@@ -123,17 +157,20 @@ WorkerBuffers::WorkerBuffers(Workspace& memory, const Request& request, const Ke
   }
 }
 
-Systems WorkerBuffers::systems(const Request& request, Index count) const {
-  Systems systems{count, a.data(), b.data()};
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    systems.results[static_cast<int>(request.results[i].kind)] = results[i].data();
+Systems Buffers::systems(const Request& request, const WorkerBuffers& worker, Index count) const {
+  Systems systems{.count = count,
+                  .a = worker.a.data(),
+                  .b = (shared_b.empty() ? worker.b : shared_b).data(),
+                  .shifts = shifts.empty() ? nullptr : shifts.data()};
+  for (std::size_t i = 0; i < worker.results.size(); ++i) {
+    systems.results[static_cast<int>(request.results[i].kind)] = worker.results[i].data();
   }
   return systems;
 }
 
 Buffers::Buffers(Workspace& memory, const Request& request, const Kernels& kernels,
                  const Plan& plan)
-    : ring(memory.host.take(plan.ring.bytes())), decode(memory.host.take(plan.decode)) {
+    : ring(memory.host.take(plan.ring.bytes())), decode(memory.host.take(plan.decode)), shared_b(memory.device.take(request.shared_b_bytes())), shifts(memory.device.take(request.shifts_bytes())) {
   for (Index worker = 0; worker < plan.workers; ++worker) {
     workers.emplace_back(memory, request, kernels, plan.chunk);
   }

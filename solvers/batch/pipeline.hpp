@@ -8,7 +8,9 @@
 namespace ladle::solvers::batch {
 
 // A rank takes its share of the systems a chunk at a time, on each of a few workers. A worker
-// reads, solves and writes in turn, so that with three of them all three go on at once.
+// reads, solves and writes in turn, and they take turns to read, so that the others solve meanwhile.
+inline constexpr int most_readers = 2;  // one fills the gaps that the other leaves
+
 struct Plan {
   Index chunk = 1;  // systems
   Index workers = 1;
@@ -20,8 +22,6 @@ struct Plan {
 struct WorkerBuffers {
   WorkerBuffers(Workspace& memory, const Request& request, const Kernels& kernels, Index chunk);
 
-  Systems systems(const Request& request, Index count) const;
-
   DeviceBytes a;
   DeviceBytes b;
   DeviceBytes temporary;
@@ -31,8 +31,12 @@ struct WorkerBuffers {
 struct Buffers {
   Buffers(Workspace& memory, const Request& request, const Kernels& kernels, const Plan& plan);
 
+  Systems systems(const Request& request, const WorkerBuffers& worker, Index count) const;
+
   HostBytes ring;
   HostBytes decode;
+  DeviceBytes shared_b;
+  DeviceBytes shifts;
   std::vector<WorkerBuffers> workers;
 };
 

@@ -19,12 +19,16 @@ Parameters parameters_of(const Problem& problem) {
   return {.type = problem.type,
           .n = checked_int(problem.rows),
           .nrhs = problem.nrhs,
+          .shared_rhs = problem.shared_rhs,
           .factorization = factorization_for(problem.planned_method()),
           .fall_back = problem.method == Method::automatic,
           .stored = problem.triangle ? half : Stored::whole,
-          .hermitian = problem.declared_hermitian(),
+          .hermitian = problem.symmetry == Symmetry::hermitian,
           .real_sign = !problem.complex_matrix,
+          .transposed = problem.system != SystemOp::plain,
+          .conjugated = problem.system == SystemOp::adjoint,
           .shift = problem.shift,
+          .imaginary_shift = problem.imaginary_shift,
           .narrows_a = narrows(problem.a, problem.type),
           .narrows_b = narrows(problem.b, problem.type)};
 }

@@ -17,8 +17,10 @@ struct Request {
 
   Index count() const { return problem.batch.value(); }
   Bytes a_bytes() const { return bytes_of_columns(problem.columns); }
-  Bytes b_bytes() const { return bytes_of_columns(problem.nrhs); }
+  Bytes b_bytes() const { return problem.shared_rhs ? 0 : bytes_of_columns(problem.nrhs); }
   Bytes result_bytes() const;  // like those two, for each system
+  Bytes shared_b_bytes() const { return problem.shared_rhs ? bytes_of_columns(1) : 0; }
+  Bytes shifts_bytes() const { return problem.shifts ? problem.rows * 2 * size_of<double> : 0; }
   DecodeNeed decode_need(int threads) const { return problem.decode_need(threads); }
 
   const Problem& problem;

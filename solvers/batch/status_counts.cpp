@@ -63,8 +63,8 @@ void StatusCounts::report(Index systems, bool narrowed, Comm& comm, JobLog& log)
   warn(noted(empty_half),
        "hold only zeros in the half that `triangle` names, so just their diagonal counts");
   warn(noted(shift_lost),
-       fmt::format("lose the `shift` of {}, which {} precision rounds away in most of the diagonal",
-                   parameters_.shift, precision));
+       fmt::format("lose the `shift`{}, which {} precision rounds away in most of the diagonal",
+                   parameters_.shift == 0 ? "" : fmt::format(" of {}", parameters_.shift), precision));
   warn(no_pivot_,
        fmt::format("failed as {}{}, with the pivot in `info`",
                    cholesky ? "not positive definite (indefinite, or without full rank)"

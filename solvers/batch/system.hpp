@@ -7,118 +7,156 @@
 
 namespace ladle::solvers::batch {
 
+// Where a system stands, between the stages of its attempts.
+struct Progress {
+  Factorization kind = Factorization::lu;  // of the latest attempt
+  Info info = solved;                      // of that, so far
+  Notes notes = 0;                         // likewise
+  Scaling scaling;
+  bool done = false;
+};
+
 // All that happens to one system: scale, factor, solve, check, refine, and if need be start again
-// with a more robust factorization.
+// with a more robust factorization. An attempt has three stages, which different teams may take.
 template <class Team, class N>
 class System {
  public:
   LADLE_HOST_DEVICE System(const Team& team, const Work<N>& work, const Parameters& parameters,
-                           const Systems& systems, Index index)
+                           const Systems& systems, Index index, Progress& progress)
       : team_(team),
         work_(work),
         parameters_(parameters),
         systems_(systems),
         index_(index),
-        n_(work.n) {}
+        n_(work.n),
+        progress_(progress) {}
 
-  LADLE_HOST_DEVICE void solve() {
-    Factorization kind = parameters_.factorization;
-    const Notes of_input = inspect(team_, parameters_, matrix());
-    Info info = rhs_are_finite() ? solved : not_finite;
-    while (info != not_finite) {
-      info = attempt(kind);
-      const bool hope =
-          kind == Factorization::cholesky ? info > 0 || info == inaccurate : info == inaccurate;
-      if (!parameters_.fall_back || !hope || kind == Factorization::qr) break;
-      kind = kind == Factorization::cholesky ? Factorization::lu : Factorization::qr;
+  LADLE_HOST_DEVICE void prepare() {
+    progress_.info = not_finite;
+    if (!rhs_are_finite()) return;
+    load(team_, given(), work_);
+    const Scaling scaling = scale(team_, work_, progress_.kind == Factorization::cholesky);
+    progress_.scaling = scaling;
+    progress_.notes = scaling.equilibrated ? equilibrated : 0;
+    if (!scaling.finite) return;
+    const bool blurred = parameters_.narrows_a && !keeps_digits(scaling.smallest / least_normal<N>);
+    progress_.info = !blurred && factors().start() ? solved : inaccurate;
+  }
+
+  // Unless it is the whole matrix, the caller applies the panel to the other columns.
+  LADLE_HOST_DEVICE void factor(Interval panel) {
+    if (progress_.info == solved) progress_.info = factors().factor(panel);
+  }
+
+  // Writes the results, or else names the next attempt's kind.
+  LADLE_HOST_DEVICE void conclude() {
+    const Factorization kind = progress_.kind;
+    if (progress_.info == solved && !use_factors()) progress_.info = inaccurate;
+    const Info info = progress_.info;
+    const bool hope = info == inaccurate || (info > 0 && kind == Factorization::cholesky);
+    if (parameters_.fall_back && hope && kind != Factorization::qr) {
+      progress_.kind = after(kind);
+      return;
     }
     if (info != solved) write_failure(info > 0 && kind != Factorization::cholesky);
-    if (info == solved && kind != parameters_.factorization) notes_ |= fell_back;
-    if (info == inaccurate && (notes_ & (overflowed | underflowed)) == 0) notes_ |= failed_check;
+    Notes notes = progress_.notes | inspect(team_, given());
+    if (info == solved && kind != parameters_.factorization) notes |= fell_back;
+    if (info == inaccurate && (notes & (overflowed | underflowed)) == 0) notes |= failed_check;
     once(team_, [&] {
       *result<Info>(Result::info) = info;
-      *result<Notes>(Result::notes) = of_input | notes_;
+      *result<Notes>(Result::notes) = notes;
     });
+    progress_.done = true;
   }
 
  private:
-  LADLE_HOST_DEVICE const N* matrix() const {
-    return static_cast<const N*>(systems_.a) + index_ * n_ * n_;
+  LADLE_HOST_DEVICE Given<N> given() const {
+    return {parameters_, static_cast<const N*>(systems_.a) + index_ * n_ * n_,
+            static_cast<const Complex<double>*>(systems_.shifts)};
   }
 
-  LADLE_HOST_DEVICE Info attempt(Factorization kind) {
-    load(team_, parameters_, matrix(), work_);
-    scaling_ = scale(team_, work_, kind == Factorization::cholesky);
-    notes_ = scaling_.equilibrated ? equilibrated : 0;
-    if (!scaling_.finite) return not_finite;
-    if (parameters_.narrows_a && !keeps_digits(scaling_.smallest / least_normal<N>))
-      return inaccurate;
-    Factors<Team, N> factors(team_, work_, kind);
-    if (const Info info = factors.factor(); info != solved) return info;
+  LADLE_HOST_DEVICE Factors<Team, N> factors() const { return {team_, work_, progress_.kind}; }
+
+  // False if a result is inaccurate.
+  LADLE_HOST_DEVICE bool use_factors() {
+    const Factors<Team, N> whole = factors();
+    if (!whole.finish()) return false;
 
     // The inverse's columns are solved and checked like any others.
     const bool invert = result<N>(Result::inverse) || result<N>(Result::inverse_diagonal);
     const Index columns = parameters_.nrhs + (invert ? n_ : 0);
     for (Index column = 0; column < columns; ++column) {
-      if (!solve_column(factors, kind, column) || !write_column(column)) return inaccurate;
+      if (!solve_column(whole, column) || !write_column(column)) return false;
     }
 
-    const double norm = largest_sum(team_, n_, [&](int j, int i) { return work_.a(i, j); });
-    const double rcond = 1 / (norm * estimate_inverse_norm(team_, work_, factors));
-    if (columns == 0 && !estimate_is_sound(kind)) return inaccurate;
+    const double norm = largest_column<Sum<double>>(
+        team_, work_, Rows{{0, n_}}, [&](int i, int j) { return modulus(work_.a(i, j)); });
+    const double rcond = 1 / (norm * estimate_inverse_norm(team_, work_, whole));
+    if (columns == 0 && !estimate_is_sound()) return false;
     const double scales =
         team_.sum(0, n_, [&](int i) { return work_.row_scales[i] + work_.column_scales[i]; });
     // Only a singular system gets an rcond of 0.
     write_summary(larger(rcond, std::numeric_limits<double>::min()),
-                  factors.log_determinant() - scales * std::numbers::ln2,
-                  factors.determinant_sign());
-    return solved;
+                  whole.log_determinant() - scales * std::numbers::ln2,
+                  of_matrix(whole.determinant_sign()));
+    return true;
+  }
+
+  // The determinant and the inverse are A's, whichever matrix the equations have.
+  LADLE_HOST_DEVICE N of_matrix(N value) const {
+    return parameters_.conjugated ? conj(value) : value;
   }
 
   // Whether factors that give this backward error before refinement are good for the determinant,
   // which nothing refines. That feels what is asymmetric under Cholesky only in the second order.
-  LADLE_HOST_DEVICE static bool is_stable(Factorization kind, double error) {
-    return error * error * (kind == Factorization::cholesky ? error / 64 : 1) <= precision<N>;
+  LADLE_HOST_DEVICE bool is_stable(double error) const {
+    const bool cholesky = progress_.kind == Factorization::cholesky;
+    return error * error * (cholesky ? error / 64 : 1) <= precision<N>;
   }
 
   // With nothing to solve for, the estimate's last solution checks the factors.
-  LADLE_HOST_DEVICE bool estimate_is_sound(Factorization kind) const {
-    const double bound = scaling_.row_norm * norm_of(work_.v) + 2 * n_;
-    const double residual = team_.max(0, n_, [&](int i) {
-      return modulus(number<N>(alternating(n_, i)) - row_times(i, work_.v));
+  LADLE_HOST_DEVICE bool estimate_is_sound() const {
+    team_.each(0, n_, [&](int i) {
+      work_.b[i] = number<N>(alternating(n_, i));
+      work_.x[i] = work_.v[i];
     });
-    return !(bound < std::numeric_limits<Part<N>>::max()) || is_stable(kind, residual / bound);
+    const double bound = progress_.scaling.row_norm * norm_of(work_.x) + 2 * n_;
+    return !(bound < std::numeric_limits<Part<N>>::max()) || is_stable(find_residual() / bound);
   }
 
-  LADLE_HOST_DEVICE N row_times(int i, const N* vector) const {
-    N product = number<N>(0);
-    for (int j = 0; j < n_; ++j) product = product + work_.a(i, j) * vector[j];
-    return product;
+  // v = b - A x. Returns its norm.
+  LADLE_HOST_DEVICE double find_residual() const {
+    fold_rows<Sum<N>>(
+        team_, {0, n_}, {0, n_}, [&](int i, int j) { return work_.a(i, j) * work_.x[j]; },
+        [&](int i, N product) { work_.v[i] = work_.b[i] - product; });
+    return norm_of(work_.v);
   }
 
   // For something of `headroom` times the least normal number: whether half of its digits are left.
   LADLE_HOST_DEVICE bool keeps_digits(double headroom) {
     if (!loses_digits(headroom)) return true;
-    notes_ |= underflowed;
+    progress_.notes |= underflowed;
     return keeps_half_of_digits(headroom, precision<N>);
   }
 
   // Entry i of a column of [B I].
   LADLE_HOST_DEVICE N rhs(int i, Index column) const {
     if (column >= parameters_.nrhs) return number<N>(column - parameters_.nrhs == i ? 1 : 0);
-    return static_cast<const N*>(systems_.b)[(index_ * n_ + i) * parameters_.nrhs + column];
+    const Index system = parameters_.shared_rhs ? 0 : index_;
+    return static_cast<const N*>(systems_.b)[(system * n_ + i) * parameters_.nrhs + column];
   }
 
   LADLE_HOST_DEVICE bool rhs_are_finite() const {
     return team_.max(0, n_, [&](int i) {
-      return largest_of(parameters_.nrhs, [&](Index j) { return magnitude(rhs(i, j)); });
+      double largest = 0;
+      for (Index j = 0; j < parameters_.nrhs; ++j) largest = larger(largest, magnitude(rhs(i, j)));
+      return largest;
     }) < infinity;
   }
 
   // Solves the scaled system into work.x, and leaves its residual in work.v. From x = 0, the first
   // step of refinement is the plain solve. False if the backward error stays large.
-  LADLE_HOST_DEVICE bool solve_column(const Factors<Team, N>& factors, Factorization kind,
-                                      Index column) {
+  LADLE_HOST_DEVICE bool solve_column(const Factors<Team, N>& whole, Index column) {
     constexpr int most_steps = 6;
     rhs_scale_ = normalizer(team_.max(0, n_, [&](int i) {
       return exponent_of(magnitude(rhs(i, column))) + work_.row_scales[i];
@@ -130,30 +168,29 @@ class System {
     });
     const double tolerance = batch_bound(n_) * precision<N>;
     for (int step = 0; step < most_steps; ++step) {
-      factors.solve();
+      whole.solve();
       // What is checked is what will be written, which may be out of range once it is unscaled.
       team_.each(0, n_, [&](int i) {
         work_.x[i] = work_.x[i] + work_.v[i];
         work_.x[i] = scaled(solution(i), rhs_scale_ - work_.column_scales[i]);
       });
-      team_.each(0, n_, [&](int i) { work_.v[i] = work_.b[i] - row_times(i, work_.x); });
-      const double residual = norm_of(work_.v);
+      const double residual = find_residual();
       if (residual == infinity) {
-        notes_ |= overflowed;
+        progress_.notes |= overflowed;
         return false;
       }
-      const double bound = scaling_.row_norm * norm_of(work_.x) + norm_of(work_.b);
+      const double bound = progress_.scaling.row_norm * norm_of(work_.x) + norm_of(work_.b);
       if (residual <= tolerance * bound) {
-        if (scaling_.equilibrated && partly_underflows(column)) notes_ |= underflowed;
+        if (progress_.scaling.equilibrated && partly_underflows(column)) progress_.notes |= underflowed;
         return true;
       }
-      if (step == 0 && !is_stable(kind, residual / bound)) break;
+      if (step == 0 && !is_stable(residual / bound)) break;
     }
     // The scaled b is about 1, so this is whether rounding x to subnormal numbers is to blame.
     const double coarsest =
         team_.max(0, n_, [&](int i) { return rhs_scale_ - work_.column_scales[i]; });
-    if (scaled(least_normal<N>, static_cast<int>(coarsest)) * scaling_.row_norm > 1)
-      notes_ |= underflowed;
+    if (scaled(least_normal<N>, static_cast<int>(coarsest)) * progress_.scaling.row_norm > 1)
+      progress_.notes |= underflowed;
     return false;
   }
 
@@ -191,13 +228,13 @@ class System {
   LADLE_HOST_DEVICE double backward_error() const {
     const auto unscaled_norm = [&](const N* vector) {
       return team_.max(0, n_, [&](int i) {
-        return scaled(modulus(vector[i]), scaling_.overall - work_.row_scales[i]);
+        return scaled(modulus(vector[i]), progress_.scaling.overall - work_.row_scales[i]);
       });
     };
     const double x_norm = team_.max(
         0, n_, [&](int i) { return scaled(modulus(work_.x[i]), work_.column_scales[i]); });
     const double residual = unscaled_norm(work_.v);
-    return residual == 0 ? 0 : residual / (scaling_.given_norm * x_norm + unscaled_norm(work_.b));
+    return residual == 0 ? 0 : residual / (progress_.scaling.given_norm * x_norm + unscaled_norm(work_.b));
   }
 
   // False if a result is out of range.
@@ -208,7 +245,7 @@ class System {
       return true;
     }
     N* const x = result<N>(Result::x, n_ * nrhs);
-    team_.each(0, n_, [&](int i) { x[i * nrhs + column] = solution(i); });
+    if (x != nullptr) team_.each(0, n_, [&](int i) { x[i * nrhs + column] = solution(i); });
     const double error = backward_error();
     once(team_, [&] { result<double>(Result::backward_error, nrhs)[column] = error; });
     return result<N>(Result::quadratic_form) == nullptr || write_quadratic_form(column);
@@ -218,7 +255,7 @@ class System {
     const N form = sum_of(team_, 0, n_, [&](int i) { return conj(rhs(i, column)) * solution(i); });
     once(team_, [&] { result<N>(Result::quadratic_form, parameters_.nrhs)[column] = form; });
     if (magnitude(form) == infinity) {
-      notes_ |= overflowed;
+      progress_.notes |= overflowed;
       return false;
     }
     if (magnitude(form) >= least_normal<N>) return true;
@@ -234,8 +271,9 @@ class System {
     N* const inverse = result<N>(Result::inverse, Index{n_} * n_);
     N* const diagonal = result<N>(Result::inverse_diagonal, n_);
     team_.each(0, n_, [&](int i) {
-      if (inverse != nullptr) inverse[Index{i} * n_ + j] = solution(i);
-      if (diagonal != nullptr && i == j) diagonal[i] = solution(i);
+      const Index place = parameters_.transposed ? Index{j} * n_ + i : Index{i} * n_ + j;
+      if (inverse != nullptr) inverse[place] = of_matrix(solution(i));
+      if (diagonal != nullptr && i == j) diagonal[i] = of_matrix(solution(i));
     });
   }
 
@@ -282,9 +320,30 @@ class System {
   const Systems& systems_;
   Index index_;
   int n_;
-  Scaling scaling_;
-  Notes notes_ = 0;    // of the latest attempt
+  Progress& progress_;
   int rhs_scale_ = 0;  // the exponent that scales the current column, besides its rows' own
 };
+
+// All attempts, by one team. If that is Blocked, it has apply_panel(work, panel) too.
+template <class Team, class N>
+LADLE_HOST_DEVICE void solve_system(const Team& team, const Work<N>& work,
+                                    const Parameters& parameters, const Systems& systems,
+                                    Index index) {
+  Progress progress;
+  progress.kind = parameters.factorization;
+  System<Team, N> system(team, work, parameters, systems, index, progress);
+  while (!progress.done) {
+    system.prepare();
+    const int width = Blocked<Team> && progress.kind != Factorization::qr ? panel_width : work.n;
+    for (int first = 0; first < work.n; first += width) {
+      const Interval panel = up_to(first, width, work.n);
+      system.factor(panel);
+      if constexpr (Blocked<Team>) {
+        if (progress.info == solved && width < work.n) team.apply_panel(work, panel);
+      }
+    }
+    system.conclude();
+  }
+}
 
 }  // namespace ladle::solvers::batch

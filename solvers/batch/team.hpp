@@ -1,35 +1,94 @@
 #pragma once
 
-#include <cstddef>
-
 #include "solvers/batch/number.hpp"
 
 // One team of threads solves one system: part of a warp or a thread block on the GPU, and a single
 // thread on the CPU. All its threads run the same code, and agree on every local value. They only
-// read memory, except in the body of an `each`, whose calls must not depend on one another.
+// read memory, except in a `body` or a `finish`, whose calls must not depend on one another. There
+// is a barrier before and after those.
 //
-//   each(begin, end, body)        body(i) for each i, with a barrier before and after
-//   each(rows, columns, body)     body(i, j) likewise; neighbouring threads get neighbouring i
-//   sum(begin, end, term)         of the doubles term(i)
-//   max(begin, end, term)         likewise; minus infinity if there are none
+//   each(begin, end, body)              body(i) for each i
+//   assign(to, rows, columns, value)    to(i, j) = value(i, j), which reads no other entry it sets
+//   sum(begin, end, term)               of the doubles term(i)
+//   max(begin, end, term)               likewise; minus infinity if there are none
+//
+// A team for larger systems is Blocked. It has its own ways to fold rows and columns, and
+//
+//   substitute(size, entry, x, divide)  for each s below `size`, which is at most its `block`:
+//                                       *x(s) = divide(s, *x(s) - the entry(s, t) *x(t) of t < s)
 namespace ladle::solvers::batch {
+
+template <class Team>
+concept Blocked = requires { Team::block; };
 
 struct Interval {
   int begin;
   int end;
+
+  LADLE_HOST_DEVICE int size() const { return end - begin; }
+};
+
+// The `width` indices from `begin` on, or as many as lie before `limit`.
+LADLE_HOST_DEVICE inline Interval up_to(int begin, int width, int limit) {
+  return {begin, limit - begin < width ? limit : begin + width};
+}
+
+// Ways to fold many terms into one.
+template <class V>
+struct Sum {
+  using Value = V;
+  LADLE_HOST_DEVICE static V start() { return number<V>(0); }
+  LADLE_HOST_DEVICE static V join(V a, V b) { return a + b; }
+};
+
+struct Largest {
+  using Value = double;
+  LADLE_HOST_DEVICE static double start() { return -infinity; }
+  LADLE_HOST_DEVICE static double join(double a, double b) { return larger(a, b); }
+};
+
+// Of term(k), by this thread alone.
+template <class Fold, class Term>
+LADLE_HOST_DEVICE auto fold(Interval range, Term term) {
+  auto value = Fold::start();
+  for (int k = range.begin; k < range.end; ++k) value = Fold::join(value, term(k));
+  return value;
+}
+
+// finish(i, the fold of term(i, j) over `columns`) for each row i.
+template <class Fold, class Team, class Term, class Finish>
+LADLE_HOST_DEVICE void fold_rows(const Team& team, Interval rows, Interval columns, Term term,
+                                 Finish finish) {
+  if constexpr (Blocked<Team>) {
+    team.template fold_rows<Fold>(rows, columns, term, finish);
+  } else {
+    team.each(rows.begin, rows.end,
+              [&](int i) { finish(i, fold<Fold>(columns, [&](int j) { return term(i, j); })); });
+  }
+}
+
+// finish(j, the fold of term(i, j) over rows_of(j)) for each column j.
+template <class Fold, class Team, class RowsOf, class Term, class Finish>
+LADLE_HOST_DEVICE void fold_columns(const Team& team, RowsOf rows_of, Interval columns, Term term,
+                                    Finish finish) {
+  if constexpr (Blocked<Team>) {
+    team.template fold_columns<Fold>(rows_of, columns, term, finish);
+  } else {
+    team.each(columns.begin, columns.end,
+              [&](int j) { finish(j, fold<Fold>(rows_of(j), [&](int i) { return term(i, j); })); });
+  }
+}
+
+// For fold_columns: the same rows of every column.
+struct Rows {
+  Interval rows;
+
+  LADLE_HOST_DEVICE Interval operator()(int) const { return rows; }
 };
 
 template <class Team, class Body>
 LADLE_HOST_DEVICE void once(const Team& team, Body body) {
   team.each(0, 1, [&](int) { body(); });
-}
-
-// The largest of size(0) ... size(n - 1), by this thread alone.
-template <class Count, class Size>
-LADLE_HOST_DEVICE double largest_of(Count n, Size size) {
-  double largest = -infinity;
-  for (Count k = 0; k < n; ++k) largest = larger(largest, size(k));
-  return largest;
 }
 
 // The first i in [begin, end) with the largest size(i).
@@ -47,55 +106,6 @@ LADLE_HOST_DEVICE auto sum_of(const Team& team, int begin, int end, Term term) {
   const double re = team.sum(begin, end, [&](int i) { return real(term(i)); });
   if (is_real<N>) return number<N>(re);
   return number<N>(re, team.sum(begin, end, [&](int i) { return imag(term(i)); }));
-}
-
-// Column-major.
-template <class N>
-struct Square {
-  N* data;
-  int stride;
-
-  LADLE_HOST_DEVICE N& operator()(int i, int j) const { return data[i + Index{j} * stride]; }
-};
-
-// A team's own memory, which it uses for one system after another.
-template <class N>
-struct Work {
-  // An odd stride puts the entries of a row in different banks of shared memory.
-  LADLE_HOST_DEVICE static int stride(int n) { return n | 1; }
-
-  LADLE_HOST_DEVICE static Bytes bytes(int n) {
-    return round_up(n * ((2 * Index{stride(n)} + 5) * size_of<N> + 3 * size_of<int>), 64);
-  }
-
-  LADLE_HOST_DEVICE Work(std::byte* memory, int order)
-      : n(order),
-        a{reinterpret_cast<N*>(memory), stride(n)},
-        factors{&a(0, n), stride(n)},
-        reciprocals(&factors(0, n)),
-        weights(reciprocals + n),
-        b(weights + n),
-        x(b + n),
-        v(x + n),
-        rows(reinterpret_cast<int*>(v + n)),
-        row_scales(rows + n),
-        column_scales(row_scales + n) {}
-
-  int n;
-  Square<N> a;        // as scaled
-  Square<N> factors;  // U or R, and below its diagonal L or the reflectors
-  N* reciprocals;     // of that diagonal
-  N* weights;         // of the reflectors; for LU, a spare vector
-  N* b;               // one right-hand side, as scaled
-  N* x;               // and its solution
-  N* v;               // what the factors are applied to
-  int* rows;          // the row of `a` that each row of L U stands for
-  int* row_scales;    // exponents of two
-  int* column_scales;
-};
-
-inline Bytes work_bytes(ScalarType type, int n) {
-  return dispatch(type, [n]<Scalar T>(T) { return Work<Number<T>>::bytes(n); });
 }
 
 }  // namespace ladle::solvers::batch

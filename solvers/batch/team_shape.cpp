@@ -19,13 +19,12 @@ int team_width(int n) {
 TeamShape::TeamShape(const DeviceInfo& gpu, int n, Bytes work_bytes)
     : width(team_width(n)),
       most_shared_bytes(gpu.shared_memory - reduction_bytes),
-      most_blocks(gpu.multiprocessors) {
+      most_blocks(Index{256} * gpu.multiprocessors) {
   if (work_bytes > most_shared_bytes) return;
   teams = checked_int(largest_that(1, shared_block / width, [&](Index count) {
     return count * work_bytes <= most_shared_bytes;
   }));
   shared_bytes = teams * work_bytes;
-  most_blocks *= 256;
 }
 
 Index TeamShape::blocks(Index systems) const {

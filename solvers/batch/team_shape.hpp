@@ -10,7 +10,7 @@ inline constexpr int largest_team = 512;
 inline constexpr Bytes reduction_bytes = largest_team / warp * size_of<double>;
 
 struct TeamShape {
-  // For systems of order `n`, each of which is solved in `work_bytes`.
+  // For systems of order `n`, each of which is solved in `work_bytes` of shared memory.
   TeamShape(const DeviceInfo& gpu, int n, Bytes work_bytes);
 
   Index blocks(Index systems) const;
@@ -20,7 +20,7 @@ struct TeamShape {
   int width = 0;                // a team's threads, a power of two
   int teams = 1;                // in a block
   Bytes most_shared_bytes = 0;  // that a block can be launched with
-  Bytes shared_bytes = 0;       // for a block; 0 where teams must work in global memory
+  Bytes shared_bytes = 0;       // for a block; 0 where not even one system fits
   Index most_blocks = 0;
 };
 

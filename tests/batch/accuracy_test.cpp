@@ -52,14 +52,47 @@ TEST(Batch, EveryMethodTypeAndSize) {
   }
 }
 
+// The last panel is ragged.
 TEST(Batch, SystemsBeyondSharedMemory) {
-  const Stack a = random_stack({3, 131, 131}, false);
-  const Stack b = random_stack({3, 131}, false, 2);
-  for (const Method method : {Method::lu, Method::qr}) {
-    const Solved got = solve(a, b, {.method = method});
-    for (Index s = 0; s < 3; ++s) expect_solved(a, b, got, s);
-    expect_summary(a, got, 2);
+  constexpr Index n = 173;
+  for (const bool complex : {false, true}) {
+    const Stack general = random_stack({2, n, n}, complex);
+    const Stack definite = definite_stack(2, n, complex);
+    const Stack b = random_stack({2, n}, complex, 2);
+    for (const Precision precision : {Precision::single_precision, Precision::double_precision}) {
+      const bool single = precision == Precision::single_precision;
+      const double unit = single ? epsilon<float> : eps;
+      const Solved by_qr = solve(general, b, {.method = Method::qr, .precision = precision});
+      const Solved by_lu = solve(general, b, {.method = Method::lu, .precision = precision});
+      const Solved by_cholesky =
+          solve(definite, b, {.method = Method::cholesky, .precision = precision});
+      expect_solved(general, b, by_qr, 0, unit);
+      expect_solved(general, b, by_lu, 1, unit);
+      expect_solved(definite, b, by_cholesky, 1, unit);
+      for (const char* name : {"logdet", "sign", "rcond"}) {
+        const Value want = by_qr[name](1);
+        EXPECT_LT(std::abs(by_lu[name](1) - want), 1e5 * unit * std::abs(want)) << name;
+      }
+      if (!complex && !single) expect_summary(general, by_lu, 1);
+    }
   }
+}
+
+// Each stage must pass over those that have failed, or are done.
+TEST(Batch, LargeSystemsGoTheirOwnWays) {
+  constexpr Index n = 130;
+  Stack a = definite_stack(5, n, false);
+  a(1, 100, 100) = -1;
+  a(2, 129, 3) = NAN;
+  a.set(3, [&](Index i, Index j) { return i == 70 || j == 70 ? 0 : a(0, i, j); });
+  a.set(4, [&](Index i, Index j) { return a(0, i, j) * std::ldexp(1.0, static_cast<int>(i + j)); });
+  const Stack b = random_stack({5, n}, false);
+  const Solved got = solve(a, b, {.triangle = Triangle::lower});
+  EXPECT_EQ(got.info(), (std::vector{0, 0, -1, 71, 0}));
+  for (const Index s : {0, 1, 4}) expect_solved(a, b, got, s);
+  EXPECT_EQ(got["sign"](1), -1.0);
+  EXPECT_TRUE(test::contains(got.warnings(), "1 of 5 systems broke down in Cholesky"));
+  EXPECT_EQ(solve(a, b, {.method = Method::cholesky}).info(), (std::vector{0, 101, -1, 71, 0}));
 }
 
 TEST(Batch, ScalesFromSubnormalToHuge) {
@@ -124,8 +157,8 @@ TEST(Batch, RefinesAfterModerateGrowth) {
 }
 
 TEST(Batch, FallsBackToQrAfterLargeGrowthOrSaysSo) {
-  const Stack a = wilkinson(70);
-  const Stack b = random_stack({1, 70}, false);
+  const Stack a = wilkinson(123);
+  const Stack b = random_stack({1, 123}, false);
   const Solved got = solve(a, b);
   expect_solved(a, b, got, 0);
   expect_summary(a, got, 0);

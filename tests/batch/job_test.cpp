@@ -158,7 +158,7 @@ TEST(Batch, RefusesWhatDoesNotSuitIt) {
     return test::error_of([&] { solve(matrices, b, spec); });
   };
   EXPECT_TRUE(contains(refusal(Stack({2, 3, 4}), {}), "(2, 3, 4)"));
-  EXPECT_TRUE(contains(refusal(a, Stack({3})), "(2, 3) or (2, 3, k)"));
+  EXPECT_TRUE(contains(refusal(a, Stack({2})), "(2, 3) or (2, 3, k)"));
   EXPECT_TRUE(contains(refusal(a, Stack({3, 3})), "(2, 3) or (2, 3, k)"));
   EXPECT_TRUE(contains(refusal(a, {}, {.want = {.factors = true}}), "factors"));
   EXPECT_TRUE(contains(refusal(a, {}, {.block_size = 2}), "block_size"));

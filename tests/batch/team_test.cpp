@@ -16,9 +16,10 @@ struct OrderedTeam {
     for (int i = begin; i < end; ++i) body(backwards ? begin + end - 1 - i : i);
     after_each();
   }
-  void each(Interval rows, Interval columns, const std::function<void(int, int)>& body) const {
+  template <class N, class Entry>
+  void assign(Square<N> to, Interval rows, Interval columns, Entry value) const {
     each(columns.begin, columns.end,
-         [&](int j) { each(rows.begin, rows.end, [&](int i) { body(i, j); }); });
+         [&](int j) { each(rows.begin, rows.end, [&](int i) { to(i, j) = value(i, j); }); });
   }
   double sum(int begin, int end, const std::function<double(int)>& term) const {
     return begin >= end ? 0 : term(begin) + sum(begin + 1, end, term);
@@ -38,10 +39,10 @@ std::vector<Value> results_of(const Parameters& parameters, const Stack& a, bool
   Systems systems{1, a.values.data(), b.values.data()};
   for (int kind = 0; kind < result_kinds; ++kind) systems.results[kind] = &results[kind * row];
 
-  std::vector<Value> memory(Work<N>::bytes(parameters.n) / sizeof(Value), garbage);
-  const Work<N> work(reinterpret_cast<std::byte*>(memory.data()), parameters.n);
+  std::vector<Value> memory(Work<N>::bytes(parameters.n, false) / sizeof(Value), garbage);
+  const Work<N> work(reinterpret_cast<std::byte*>(memory.data()), parameters.n, false);
   const OrderedTeam team{backwards};
-  System<OrderedTeam, N>(team, work, parameters, systems, 0).solve();
+  solve_system(team, work, parameters, systems, 0);
   EXPECT_EQ(*systems.result<Info>(Result::info, 0), solved);
   return results;
 }
@@ -82,8 +83,8 @@ TEST(Team, AnErrorInTheFactorsDoesNotPass) {
       for (int i = 0; i < result_kinds; ++i) systems.results[i] = &results[i * row];
       systems.results[static_cast<int>(Result::inverse)] = nullptr;
       systems.results[static_cast<int>(Result::inverse_diagonal)] = nullptr;
-      std::vector<Value> memory(Work<N>::bytes(n) / sizeof(Value));
-      const Work<N> work(reinterpret_cast<std::byte*>(memory.data()), n);
+      std::vector<Value> memory(Work<N>::bytes(n, false) / sizeof(Value));
+      const Work<N> work(reinterpret_cast<std::byte*>(memory.data()), n, false);
       bool struck = false;
       const auto strike = [&] {
         if (struck || magnitude(work.factors(n - 1, n - 1)) == 0) return;
@@ -92,7 +93,7 @@ TEST(Team, AnErrorInTheFactorsDoesNotPass) {
       };
       const OrderedTeam team{false, strike};
       const Parameters parameters{.n = n, .nrhs = nrhs, .factorization = kind};
-      System<OrderedTeam, N>(team, work, parameters, systems, 0).solve();
+      solve_system(team, work, parameters, systems, 0);
       EXPECT_EQ(*systems.result<Info>(Result::info, 0), inaccurate);
     }
   }

@@ -3,46 +3,18 @@
 #include <algorithm>
 
 #include "framework/device/cpu/cpu.hpp"
+#include "solvers/batch/cpu/teams.hpp"
 #include "solvers/batch/system.hpp"
 
 namespace ladle::solvers::batch {
 namespace {
 
-// A team of one thread, whose loops the compiler vectorizes.
-struct Thread {
-  template <class Body>
-  void each(int begin, int end, Body body) const {
-#pragma omp simd
-    for (int i = begin; i < end; ++i) body(i);
-  }
-
-  template <class Body>
-  void each(Interval rows, Interval columns, Body body) const {
-    for (int j = columns.begin; j < columns.end; ++j) {
-      each(rows.begin, rows.end, [&](int i) { body(i, j); });
-    }
-  }
-
-  template <class Term>
-  double sum(int begin, int end, Term term) const {
-    double total = 0;
-    for (int i = begin; i < end; ++i) total += term(i);
-    return total;
-  }
-
-  template <class Term>
-  double max(int begin, int end, Term term) const {
-    return largest_of(end - begin, [&](int i) { return term(begin + i); });
-  }
-};
-
-template <class N>
+template <class Team, class N>
 void solve_range(const Parameters& parameters, const Systems& systems, Range range,
                  std::byte* memory) {
-  const Thread team;
-  const Work<N> work(memory, parameters.n);
+  const Work<N> work(memory, parameters.n, Blocked<Team>);
   for (Index index = range.begin; index < range.end; ++index) {
-    System<Thread, N>(team, work, parameters, systems, index).solve();
+    solve_system(Team(), work, parameters, systems, index);
   }
 }
 
@@ -51,7 +23,9 @@ class CpuKernels : public Kernels {
   CpuKernels(const DeviceInfo& device, const Parameters& parameters)
       : parameters_(parameters),
         threads_(device.multiprocessors),
-        work_bytes_(work_bytes(parameters.type, parameters.n)) {}
+        work_bytes_(work_bytes(parameters.type, parameters.n, blocked())) {}
+
+  bool blocked() const override { return parameters_.n >= 24; }
 
   Bytes temporary_bytes(Index count) const override {
     return checked_multiply(teams(count), work_bytes_);
@@ -60,7 +34,7 @@ class CpuKernels : public Kernels {
   void solve(const Systems& systems, DeviceBytes temporary, Stream& stream) const override {
     LADLE_ASSERT(temporary.size() >= temporary_bytes(systems.count));
     const auto kernel =
-        dispatch(parameters_.type, []<Scalar T>(T) { return solve_range<Number<T>>; });
+        dispatch(parameters_.type, [&]<Scalar T>(T) { return blocked() ? solve_range<VectorThread, Number<T>> : solve_range<Thread, Number<T>>; });
     cpu::launch(stream, [=, *this] {
       const Index count = teams(systems.count);
 #pragma omp parallel for schedule(static, 1)
