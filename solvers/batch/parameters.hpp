@@ -23,13 +23,13 @@ enum class Stored { whole, lower, upper };
 struct Parameters {
   ScalarType type;
   int n = 0;
-  Index nrhs = 0;  // right-hand sides of each system
+  Index nrhs = 0;           // right-hand sides of each system
   bool shared_rhs = false;  // all systems have the same
   Factorization factorization = Factorization::lu;
   bool fall_back = false;  // to the next factorization, where one breaks down or is inaccurate
   Stored stored = Stored::whole;
-  bool hermitian = false;  // the half that is not stored is the other's conjugate
-  bool real_sign = false;  // the matrices are real, even if the work is complex
+  bool hermitian = false;   // the half that is not stored is the other's conjugate
+  bool real_sign = false;   // the matrices are real, even if the work is complex
   bool transposed = false;  // the equations have A^T,
   bool conjugated = false;  // or A^H
   double shift = 0;

@@ -170,7 +170,10 @@ Systems Buffers::systems(const Request& request, const WorkerBuffers& worker, In
 
 Buffers::Buffers(Workspace& memory, const Request& request, const Kernels& kernels,
                  const Plan& plan)
-    : ring(memory.host.take(plan.ring.bytes())), decode(memory.host.take(plan.decode)), shared_b(memory.device.take(request.shared_b_bytes())), shifts(memory.device.take(request.shifts_bytes())) {
+    : ring(memory.host.take(plan.ring.bytes())),
+      decode(memory.host.take(plan.decode)),
+      shared_b(memory.device.take(request.shared_b_bytes())),
+      shifts(memory.device.take(request.shifts_bytes())) {
   for (Index worker = 0; worker < plan.workers; ++worker) {
     workers.emplace_back(memory, request, kernels, plan.chunk);
   }

@@ -8,7 +8,8 @@
 namespace ladle::solvers::batch {
 
 // A rank takes its share of the systems a chunk at a time, on each of a few workers. A worker
-// reads, solves and writes in turn, and they take turns to read, so that the others solve meanwhile.
+// reads, solves and writes in turn, and they take turns to read, so that the others solve
+// meanwhile.
 inline constexpr int most_readers = 2;  // one fills the gaps that the other leaves
 
 struct Plan {

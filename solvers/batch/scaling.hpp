@@ -55,7 +55,8 @@ LADLE_HOST_DEVICE void load(const Team& team, const Given<N>& given, const Work<
               number<N>(shift.re, shift.im);
   });
   if constexpr (!is_real<N>) {
-    if (parameters.conjugated) team.assign(a, all, all, [&](int i, int j) { return conj(a(i, j)); });
+    if (parameters.conjugated)
+      team.assign(a, all, all, [&](int i, int j) { return conj(a(i, j)); });
   }
 }
 
@@ -117,7 +118,8 @@ LADLE_HOST_DEVICE Scaling scale(const Team& team, const Work<N>& work, bool symm
   const Interval all{0, n};
   const Square<N> a = work.a;
   const auto size = [&](int i, int j) { return magnitude(a(i, j)); };
-  fold_rows<Largest>(team, all, all, size, [&](int i, double most) { work.x[i] = number<N>(most); });
+  fold_rows<Largest>(team, all, all, size,
+                     [&](int i, double most) { work.x[i] = number<N>(most); });
   const double largest = largest_column<Largest>(team, work, Rows{all}, size);
   if (largest == infinity) return {};
   const double smallest = -team.max(0, n, [&](int i) {

@@ -64,7 +64,8 @@ void StatusCounts::report(Index systems, bool narrowed, Comm& comm, JobLog& log)
        "hold only zeros in the half that `triangle` names, so just their diagonal counts");
   warn(noted(shift_lost),
        fmt::format("lose the `shift`{}, which {} precision rounds away in most of the diagonal",
-                   parameters_.shift == 0 ? "" : fmt::format(" of {}", parameters_.shift), precision));
+                   parameters_.shift == 0 ? "" : fmt::format(" of {}", parameters_.shift),
+                   precision));
   warn(no_pivot_,
        fmt::format("failed as {}{}, with the pivot in `info`",
                    cholesky ? "not positive definite (indefinite, or without full rank)"

@@ -26,7 +26,8 @@ LADLE_HOST_DEVICE void substitute(const Team& team, const Work<N>& work) {
     for (int step = 0; step < n - 1; ++step) {
       const int k = forward ? step : n - 1 - step;
       const N x = divide(k, v[k]);
-      team.each(forward ? k + 1 : 0, forward ? n : k, [=](int i) { v[i] = v[i] - entry(i, k) * x; });
+      team.each(forward ? k + 1 : 0, forward ? n : k,
+                [=](int i) { v[i] = v[i] - entry(i, k) * x; });
     }
     if (half == Half::upper) team.each(0, n, [=](int i) { v[i] = divide(i, v[i]); });
   } else {
@@ -34,7 +35,8 @@ LADLE_HOST_DEVICE void substitute(const Team& team, const Work<N>& work) {
     const auto subtract = [=](int i, N amount) { v[i] = v[i] - amount; };
     const int blocks = (n + Team::block - 1) / Team::block;
     for (int step = 0; step < blocks; ++step) {
-      const Interval own = up_to((forward ? step : blocks - 1 - step) * Team::block, Team::block, n);
+      const Interval own =
+          up_to((forward ? step : blocks - 1 - step) * Team::block, Team::block, n);
       const Interval others = half == Half::lower ? Interval{own.end, n} : Interval{0, own.begin};
       if constexpr (op == Op::adjoint) {
         fold_columns<Sum<N>>(

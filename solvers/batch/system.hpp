@@ -181,7 +181,8 @@ class System {
       }
       const double bound = progress_.scaling.row_norm * norm_of(work_.x) + norm_of(work_.b);
       if (residual <= tolerance * bound) {
-        if (progress_.scaling.equilibrated && partly_underflows(column)) progress_.notes |= underflowed;
+        if (progress_.scaling.equilibrated && partly_underflows(column))
+          progress_.notes |= underflowed;
         return true;
       }
       if (step == 0 && !is_stable(residual / bound)) break;
@@ -234,7 +235,9 @@ class System {
     const double x_norm = team_.max(
         0, n_, [&](int i) { return scaled(modulus(work_.x[i]), work_.column_scales[i]); });
     const double residual = unscaled_norm(work_.v);
-    return residual == 0 ? 0 : residual / (progress_.scaling.given_norm * x_norm + unscaled_norm(work_.b));
+    return residual == 0
+               ? 0
+               : residual / (progress_.scaling.given_norm * x_norm + unscaled_norm(work_.b));
   }
 
   // False if a result is out of range.

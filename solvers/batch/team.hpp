@@ -19,7 +19,9 @@
 namespace ladle::solvers::batch {
 
 template <class Team>
-concept Blocked = requires { Team::block; };
+concept Blocked = requires {
+  Team::block;
+};
 
 struct Interval {
   int begin;

@@ -27,9 +27,9 @@ struct Work {
 
   LADLE_HOST_DEVICE static Bytes bytes(int n, bool blocked) {
     const Index numbers = (2 * Index{n} + 5) * stride(n, blocked);
-    return round_up(round_up(numbers * size_of<N>, size_of<double>) +
-                        n * (size_of<double> + 4 * size_of<int>),
-                    line);
+    return round_up(
+        round_up(numbers * size_of<N>, size_of<double>) + n * (size_of<double> + 4 * size_of<int>),
+        line);
   }
 
   LADLE_HOST_DEVICE Work(std::byte* memory, int order, bool blocked)

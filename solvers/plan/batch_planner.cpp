@@ -57,9 +57,11 @@ class Planner {
     const Index useful = useful_chunk_bytes(device_) / (input_bytes() + request_.result_bytes());
     const Index most_workers = !on_gpu() ? 3 : kernels_->blocked() ? 6 : 4;
     Fastest<Plan> fastest;
-    for (Index workers = std::min<Index>(most_workers, resources_.threads); workers > 0; --workers) {
-      Index chunk = largest_that(1, std::min(share_, std::max(full, useful)),
-                                 [&](Index size) { return fits({size, workers}); });
+    for (Index workers = std::min<Index>(most_workers, resources_.threads); workers > 0;
+         --workers) {
+      Index chunk = largest_that(1, std::min(share_, std::max(full, useful)), [&](Index size) {
+        return fits({size, workers});
+      });
       for (;; chunk = chunk * 3 / 4) {
         const Plan plan{chunk, workers};
         if (workers == 1 || (fits(plan) && (workers - 1) * chunk < share_))

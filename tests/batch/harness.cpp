@@ -19,7 +19,7 @@ class StackArray : public Array {
   DecodeNeed decode_need(int) const override { return {}; }
 
   void read(const Box& box, Layout layout, HostBytes to, ReadContext& context) const override {
-    LADLE_ASSERT(layout == Layout::row_major && to.size() == box.size() * type().size);
+    LADLE_ASSERT(layout == Layout::row_major && to.size() >= box.size() * type().size);
     const Index width = columns();
     std::byte* next = to.data();
     for (Index i = box.rows.begin; i < box.rows.end; ++i) {
@@ -27,7 +27,7 @@ class StackArray : public Array {
         std::memcpy(next, &stack_.values.at(i * width + j), type().size);  // the real part is first
       }
     }
-    context.log().count_read(to.size());
+    context.log().count_read(box.size() * type().size);
   }
 
  private:

@@ -33,8 +33,9 @@ class CpuKernels : public Kernels {
 
   void solve(const Systems& systems, DeviceBytes temporary, Stream& stream) const override {
     LADLE_ASSERT(temporary.size() >= temporary_bytes(systems.count));
-    const auto kernel =
-        dispatch(parameters_.type, [&]<Scalar T>(T) { return blocked() ? solve_range<VectorThread, Number<T>> : solve_range<Thread, Number<T>>; });
+    const auto kernel = dispatch(parameters_.type, [&]<Scalar T>(T) {
+      return blocked() ? solve_range<VectorThread, Number<T>> : solve_range<Thread, Number<T>>;
+    });
     cpu::launch(stream, [=, *this] {
       const Index count = teams(systems.count);
 #pragma omp parallel for schedule(static, 1)

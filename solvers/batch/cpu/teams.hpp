@@ -35,7 +35,8 @@ struct Thread {
 
 // Compiled for each width of vector, and chosen as the program loads. Clang cannot clone templates.
 #if defined(__x86_64__) && !defined(__clang__)
-#define LADLE_WIDEST [[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default"), gnu::flatten]]
+#define LADLE_WIDEST \
+  [[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default"), gnu::flatten]]
 #else
 #define LADLE_WIDEST
 #endif
@@ -102,7 +103,8 @@ class VectorThread {
   }
 
   template <class Fold, class RowsOf, class Term, class Finish>
-  LADLE_WIDEST static void fold_columns(RowsOf rows_of, Interval columns, Term term, Finish finish) {
+  LADLE_WIDEST static void fold_columns(RowsOf rows_of, Interval columns, Term term,
+                                        Finish finish) {
     for (int j = columns.begin; j < columns.end; ++j) {
       finish(j, fold_in_lanes<Fold>(rows_of(j), [&](int i) { return term(i, j); }));
     }

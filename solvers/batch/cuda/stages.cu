@@ -138,7 +138,7 @@ __device__ void subtract_product(const Work<N>& work, Interval panel, Interval s
 // Gives the other columns the steps of a factored panel. A library would pick its kernels by the
 // number of systems, and so the results would depend on the budget.
 template <class N>
-__global__ void __launch_bounds__(strips_in_block * warp, 3)
+__global__ void __launch_bounds__(strips_in_block* warp, 3)
     apply_panel(std::byte* temporary, int n, Interval panel) {
   constexpr int width = strip_width<N>;
   __shared__ __align__(16) N u[strips_in_block][panel_width][width];

@@ -41,7 +41,8 @@ class Threads {
 #pragma unroll 1
     for (int i = rows.begin + lane_ % warp; i < rows.end; i += min(width_, warp)) {
 #pragma unroll 2
-      for (int j = columns.begin + lane_ / warp; j < columns.end; j += warps) to(i, j) = value(i, j);
+      for (int j = columns.begin + lane_ / warp; j < columns.end; j += warps)
+        to(i, j) = value(i, j);
     }
     sync();
   }
@@ -121,7 +122,8 @@ class WholeBlock : public Threads {
   template <class Fold, class Term, class Finish>
   __device__ void fold_rows(Interval rows, Interval columns, Term term, Finish finish) const {
     each(rows.begin, rows.end, [&](int i) {
-      finish(i, fold_every<Fold, 16>(columns.begin, columns.end, 1, [&](int j) { return term(i, j); }));
+      finish(i, fold_every<Fold, 16>(columns.begin, columns.end, 1,
+                                     [&](int j) { return term(i, j); }));
     });
   }
 
