@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <type_traits>
@@ -35,11 +36,15 @@ struct Settings {
   Settings& operator+=(const Settings& more);
 };
 
+template <class S>
+struct Table;
+
 template <class T>
 struct Form {
   std::function<T(const Value&)> read;
   std::function<Settings(const T&)> settings;
   Schema schema;
+  std::shared_ptr<const Table<T>> table = nullptr;  // of a map
 };
 
 Form<bool> flag();
@@ -112,7 +117,7 @@ Form<T> abbreviated(const Form<T>& map, const Schema& short_form, Read read) {
   return {[=](const Value& value) {
             return value.is(Node::Kind::map) ? map.read(value) : T(read(value));
           },
-          map.settings, short_form.either(map.schema)};
+          map.settings, short_form.either(map.schema), map.table};
 }
 
 // For a value that may be left out.
@@ -209,7 +214,20 @@ Form<S> map(const Table<S>& table) {
             table.read(value, read);
             return read;
           },
-          [=](const S& from) { return table.settings(from); }, table.schema()};
+          [=](const S& from) { return table.settings(from); }, table.schema(), std::make_shared<Table<S>>(table)};
+}
+
+// A table that reads a map's keys into a member of S, and can take more. They add no settings.
+template <class S, class Member>
+Table<S> embedded(const std::string& name, Member S::*member, const Form<Member>& map) {
+  Table<S> table{name, {}, map.table->presence};
+  for (const Field<Member>& field : map.table->fields) {
+    table.fields.emplace_back(field.key, field.schema, [=](const Value& value, S& to) { field.read(value, to.*member); });
+  }
+  table.finish = [member, finish = map.table->finish](const Members& members, S& to) {
+    if (finish) finish(members, to.*member);
+  };
+  return table;
 }
 
 }  // namespace ladle::form

@@ -3,18 +3,13 @@
 #include <algorithm>
 
 #include "framework/job/paths.hpp"
+#include "solvers/described/form.hpp"
 
 namespace ladle::solvers {
 
 using namespace form;
 
 namespace {
-
-Form<Description> matrix() {
-  const Form<Source> array = source();
-  return {array.read, [=](const Description& one) { return array.settings(one.source); },
-          array.schema};
-}
 
 template <class Fits>
 Form<double> number_that(Fits fits, const char* what) {
@@ -112,8 +107,8 @@ Form<Spec> fields() {
                                     "a fraction from 0 up to 1, such as 1e-10");
   return map<Spec>(
       {"solve",
-       {{"a", &Spec::a, matrix(), "(n, n), (m, n) or (batch, n, n)"},
-        {"b", &Spec::b, matrix(), "The right-hand sides"},
+       {{"a", &Spec::a, matrix_form(), "(n, n), (m, n) or (batch, n, n)"},
+        {"b", &Spec::b, matrix_form(), "The right-hand sides"},
         {"method", &Spec::method, method, "auto moves to a more robust method when it must"},
         {"triangle", &Spec::triangle, triangle, "a is symmetric, and only this half is read"},
         {"symmetry", &Spec::symmetry, symmetry, "Of a complex matrix with a triangle"},

@@ -1,14 +1,22 @@
 #include "solvers/job/job.hpp"
 
-#include "solvers/matrix/sources/stored.hpp"
+#include "solvers/described/operand.hpp"
 #include "solvers/plan/strategies.hpp"
 
 namespace ladle::solvers {
 
 std::unique_ptr<Job> make_job(const Spec& spec, const Catalog& catalog) {
-  OperandPtr a = spec.a ? stored(catalog.array(spec.a->source)) : nullptr;
-  OperandPtr b = spec.b ? stored(catalog.array(spec.b->source), Tiny::kept) : nullptr;
-  return make_job_with(spec, std::move(a), std::move(b), catalog);
+  Composer composer(catalog);
+  const auto open = [&](const std::optional<Description>& matrix, Tiny tiny, std::optional<Index> rows) -> OperandPtr {
+    if (!matrix) return nullptr;
+    if (matrix->is_plain()) return stored(catalog.array(matrix->source), tiny);
+    return described(composer.compose(*matrix, rows), tiny);
+  };
+  OperandPtr a = open(spec.a, Tiny::to_zero, std::nullopt);
+  std::optional<Index> equations;
+  if (a && a->info.shape.size() == 2) equations = a->info.shape[spec.system == SystemOp::plain ? 0 : 1];
+  OperandPtr b = open(spec.b, Tiny::kept, equations);
+  return with_points(make_job_with(spec, std::move(a), std::move(b), catalog), composer.points());
 }
 
 std::unique_ptr<Job> make_job_with(const Spec& spec, OperandPtr a, OperandPtr b,

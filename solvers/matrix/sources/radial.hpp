@@ -8,6 +8,13 @@
 // The radial functions, for the host and for kernels.
 namespace ladle::solvers {
 
+inline constexpr int radial_count = static_cast<int>(Radial::multiquadric) + 1;
+
+inline const char* name_of(Radial radial) {
+  constexpr const char* names[radial_count] = {"gaussian", "matern12", "matern32", "matern52", "linear", "thin_plate", "cubic", "multiquadric"};
+  return names[static_cast<int>(radial)];
+}
+
 // exp(-s) counts as 0 from this s on, where it is within a rounding error of leaving R's range.
 // Subnormal entries would slow a CPU down, and a solve would take them for a loss of digits.
 template <class R>

@@ -1,0 +1,124 @@
+#include "solvers/described/form.hpp"
+
+#include <algorithm>
+
+#include "framework/job/paths.hpp"
+#include "solvers/matrix/sources/radial.hpp"
+
+namespace ladle::solvers {
+namespace {
+
+using namespace form;
+using DescriptionTable = Table<Description>;
+
+Schema array_schema(const Schema& item) {
+  return {fmt::format(R"({{"type": "array", "minItems": 1, "items": {}}})", item.json), item.definitions};
+}
+
+// For a matrix inside another, while the form is still being built.
+Form<Description> inner_matrix() {
+  return {[](const Value& value) { return matrix_form().read(value); },
+          [](const Description& matrix) { return matrix_form().settings(matrix); },
+          {R"({"$ref": "#/definitions/matrix"})"}};
+}
+
+Form<std::vector<std::vector<Description>>> blocks_form() {
+  const Form<Description> matrix = inner_matrix();
+  const auto read_block = [=](const Value& value) {
+    const std::optional<double> number = value.is(Node::Kind::scalar) ? parse_number(value.text()) : std::nullopt;
+    if (!number) return matrix.read(value);
+    if (*number != 0) value.refuse("the only number that can be one of the `blocks` is 0.");
+    Description zero;
+    zero.kind = Description::Kind::zero;
+    return zero;
+  };
+  const auto settings = [=](const Description& block) {
+    return block.kind == Description::Kind::zero ? Settings{"0"} : matrix.settings(block);
+  };
+  const Form<Description> block{read_block, settings, matrix.schema.either({R"({"const": 0})"})};
+  auto rows = list(list(block, false), false);
+  rows.schema = array_schema(array_schema(block.schema));
+  rows.read = [read = rows.read](const Value& value) {
+    const std::vector<Value> lines = value.items();
+    for (const Value& line : lines) {
+      if (!line.is(Node::Kind::list)) line.expected("a list of rows, such as [[A, B], [C, 0]]");
+      if (line.items().size() == lines[0].items().size()) continue;
+      line.refuse(fmt::format("each row of `blocks` needs as many as the first, {}. Write 0 for a block of zeros.", lines[0].items().size()));
+    }
+    return read(value);
+  };
+  return rows;
+}
+
+DescriptionTable kernel_table() {
+  std::vector<std::pair<std::string, Radial>> names;
+  for (int k = 0; k < radial_count; ++k) names.emplace_back(name_of(Radial{k}), Radial{k});
+  Form<double> length = number();
+  length.read = [](const Value& value) {
+    if (value.number() <= 0 || !std::isfinite(1 / value.number())) value.expected("a positive number");
+    return value.number();
+  };
+  return {"kernel",
+          {{"kernel", &Description::radial, choice(names), "The function of the distance"},
+           {"points", &Description::source, source(), "Of the rows: (n, d) or (n)"},
+           {"to", &Description::to, source(), "The points of the columns. Default: the same"},
+           {"length", &Description::length, list(length, false), "Divides each coordinate: one number, or d of them. Default: 1"}},
+          {.all_of = {"kernel", "points"}}};
+}
+
+// In the order of Description::Kind.
+std::vector<DescriptionTable> description_tables() {
+  std::vector<DescriptionTable> tables{
+      embedded("stored_matrix", &Description::source, source()),
+      kernel_table(),
+      {"sum", {{"sum", &Description::terms, list(inner_matrix(), false), "Matrices of one shape"}}, {.all_of = {"sum"}}},
+      {"blocks", {{"blocks", &Description::blocks, blocks_form(), "Rows of matrices, columns and 0s"}}, {.all_of = {"blocks"}}},
+      {"diagonal", {{"diagonal", &Description::source, source(), "A vector"}}, {.all_of = {"diagonal"}}}};
+  for (DescriptionTable& table : tables) {
+    table.fields.emplace_back("scale", &Description::scale, number(), "Multiplies each entry");
+    table.fields.emplace_back("transpose", &Description::transpose, flag(), "Swaps rows and columns");
+    table.fields.emplace_back("conjugate", &Description::conjugate, flag(), "Of complex entries");
+  }
+  return tables;
+}
+
+Form<Description> make_matrix_form() {
+  const Form<Source> array = source();
+  const std::vector<DescriptionTable> tables = description_tables();
+  const auto read = [=](const Value& value) {
+    if (!value.is(Node::Kind::map)) return Description(array.read(value));
+    // A key that a table requires tells which the map is.
+    std::vector<std::string> keys;
+    for (const DescriptionTable& table : tables) {
+      for (const Value& member : value.members()) {
+        if (std::ranges::count(table.presence.all_of, member.key()) == 0) continue;
+        Description matrix;
+        matrix.kind = static_cast<Description::Kind>(&table - tables.data());
+        table.read(value, matrix);
+        return matrix;
+      }
+      for (const auto& field : table.fields) {
+        if (std::ranges::count(keys, field.key) == 0) keys.push_back(field.key);
+      }
+    }
+    const Members known(value, keys);
+    value.refuse("the key `file` is missing, or else `kernel`, `sum`, `blocks` or `diagonal`.");
+  };
+  const auto settings = [=](const Description& matrix) {
+    Settings all = matrix.kind == Description::Kind::stored ? array.settings(matrix.source) : Settings{};
+    if (!matrix.is_plain()) all += tables.at(static_cast<std::size_t>(matrix.kind)).settings(matrix);
+    return all;
+  };
+  Schema schema = path().schema.described("FILE or FILE:/path");
+  for (const DescriptionTable& table : tables) schema = schema.either(table.schema());
+  return {read, settings, schema.named("matrix")};
+}
+
+}  // namespace
+
+const Form<Description>& matrix_form() {
+  static const Form<Description> matrix = make_matrix_form();
+  return matrix;
+}
+
+}  // namespace ladle::solvers
