@@ -214,7 +214,8 @@ Form<S> map(const Table<S>& table) {
             table.read(value, read);
             return read;
           },
-          [=](const S& from) { return table.settings(from); }, table.schema(), std::make_shared<Table<S>>(table)};
+          [=](const S& from) { return table.settings(from); }, table.schema(),
+          std::make_shared<Table<S>>(table)};
 }
 
 // A table that reads a map's keys into a member of S, and can take more. They add no settings.
@@ -222,7 +223,8 @@ template <class S, class Member>
 Table<S> embedded(const std::string& name, Member S::*member, const Form<Member>& map) {
   Table<S> table{name, {}, map.table->presence};
   for (const Field<Member>& field : map.table->fields) {
-    table.fields.emplace_back(field.key, field.schema, [=](const Value& value, S& to) { field.read(value, to.*member); });
+    table.fields.emplace_back(field.key, field.schema,
+                              [=](const Value& value, S& to) { field.read(value, to.*member); });
   }
   table.finish = [member, finish = map.table->finish](const Members& members, S& to) {
     if (finish) finish(members, to.*member);

@@ -31,7 +31,8 @@ class BlockSizes {
     if (!sizes_[line]) std::tie(sizes_[line], givers_[line]) = std::tie(size, block.where);
     if (sizes_[line] == size) return;
     fail("in {0} {1} of `blocks` (counting from 1), {2} has {3} {0}s, but {4} has the shape {5}.",
-         line_, line + 1, givers_[line], sizes_[line].value_or(0), block.where, format_shape(block.shape));
+         line_, line + 1, givers_[line], sizes_[line].value_or(0), block.where,
+         format_shape(block.shape));
   }
 
   // Where each starts, and the end.
@@ -42,8 +43,10 @@ class BlockSizes {
     std::vector<Index> starts{0};
     for (const std::optional<Index>& size : sizes_) {
       if (!size && !has_rest) {
-        fail("{} {} of `blocks` (counting from 1) holds only 0, so its size is not known. Give it a block.",
-             line_, starts.size());
+        fail(
+            "{} {} of `blocks` (counting from 1) holds only 0, so its size is not known. Give it a "
+            "block.",
+            line_, starts.size());
       }
       starts.push_back(starts.back() + size.value_or(total.value_or(0) - known));
     }
@@ -65,7 +68,8 @@ Term Term::reflected(Reflection by) const {
     std::swap(other.kernel.rows, other.kernel.columns);
   }
   const bool has_sides = kind == Description::Kind::stored && !array->info().symmetric;
-  other.reflection = reflection.then({by.transposed && has_sides, by.conjugated && holds_complex_numbers(array)});
+  other.reflection =
+      reflection.then({by.transposed && has_sides, by.conjugated && holds_complex_numbers(array)});
   return other;
 }
 
@@ -92,7 +96,8 @@ Composition Composition::reflected(Reflection by) const {
   for (Term& term : other.terms) term = term.reflected(by);
   if (!by.transposed) return other;
   if (shape.size() > 2) {
-    fail("{} has the shape {}, but `transpose` needs a matrix or a vector.", where, format_shape(shape));
+    fail("{} has the shape {}, but `transpose` needs a matrix or a vector.", where,
+         format_shape(shape));
   }
   other.where = "the transpose of " + where;
   other.shape = {columns(), rows()};
@@ -105,7 +110,8 @@ std::optional<double> Composition::ratio_to(const Composition& other) const {
   if (terms.size() != other.terms.size()) return std::nullopt;
   const double ratio = terms[0].scale / other.terms[0].scale;
   const auto agree = [&](Term mine, const Term& theirs) {
-    const double miss = std::abs(std::exchange(mine.scale, theirs.scale) / theirs.scale / ratio - 1);
+    const double miss =
+        std::abs(std::exchange(mine.scale, theirs.scale) / theirs.scale / ratio - 1);
     return mine == theirs && miss <= 2 * epsilon<double>;
   };
   return std::ranges::equal(terms, other.terms, agree) ? std::optional(ratio) : std::nullopt;
@@ -123,7 +129,8 @@ Composition Composer::compose(const Description& description, std::optional<Inde
   matrix.points = points_;
   for (Term& term : matrix.terms) {
     term.scale *= description.scale;
-    if (!std::isfinite(term.scale)) fail("the product of the `scale`s of {} overflows.", matrix.where);
+    if (!std::isfinite(term.scale))
+      fail("the product of the `scale`s of {} overflows.", matrix.where);
   }
   return matrix.reflected({description.transpose, description.conjugate});
 }
@@ -145,24 +152,30 @@ Index Composer::point_set(const Source& source) {
   const ArrayInfo& info = array->info();
   if (holds_complex_numbers(array)) fail("{} is complex, but points are real.", info.where);
   if (info.shape.size() > 2 || array->columns() == 0) {
-    fail("{} has the shape {}, but points are (n, d) or (n,), with d at least 1.", info.where, format_shape(info.shape));
+    fail("{} has the shape {}, but points are (n, d) or (n,), with d at least 1.", info.where,
+         format_shape(info.shape));
   }
   return place_among(points_->arrays, array);
 }
 
 Composition Composer::of_array(const Source& source) {
   const ArrayPtr array = open(source);
-  return {array->info().where, array->shape(), {{.place = {{0, array->rows()}, {0, array->columns()}}, .array = array}}};
+  return {array->info().where,
+          array->shape(),
+          {{.place = {{0, array->rows()}, {0, array->columns()}}, .array = array}}};
 }
 
 Composition Composer::of_diagonal(const Source& source) {
   const ArrayPtr array = open(source);
   const ArrayInfo& info = array->info();
   if (array->columns() != 1) {
-    fail("{} has the shape {}, but a `diagonal` is a vector.", info.where, format_shape(info.shape));
+    fail("{} has the shape {}, but a `diagonal` is a vector.", info.where,
+         format_shape(info.shape));
   }
   const Range all{0, array->rows()};
-  return {"the diagonal matrix of " + info.where, {all.end, all.end}, {{.kind = Description::Kind::diagonal, .place = {all, all}, .array = array}}};
+  return {"the diagonal matrix of " + info.where,
+          {all.end, all.end},
+          {{.kind = Description::Kind::diagonal, .place = {all, all}, .array = array}}};
 }
 
 Composition Composer::of_kernel(const Description& kernel) {
@@ -172,21 +185,30 @@ Composition Composer::of_kernel(const Description& kernel) {
   const Array& to = *points_->arrays[columns];
   const Index axes = points.columns();
   if (to.columns() != axes) {
-    fail("a kernel's `points` and `to` need the same number of coordinates, but {} has the shape {}, and {} has {}.",
-         points.info().where, format_shape(points.shape()), to.info().where, format_shape(to.shape()));
+    fail(
+        "a kernel's `points` and `to` need the same number of coordinates, but {} has the shape "
+        "{}, and {} has {}.",
+        points.info().where, format_shape(points.shape()), to.info().where,
+        format_shape(to.shape()));
   }
   const Index lengths = std::ssize(kernel.length);
   if (lengths > 1 && lengths != axes) {
-    fail("`length` has {} numbers, but {} has the shape {}. Give one number, or one for each of its coordinates.",
-         lengths, points.info().where, format_shape(points.shape()));
+    fail(
+        "`length` has {} numbers, but {} has the shape {}. Give one number, or one for each of its "
+        "coordinates.",
+        lengths, points.info().where, format_shape(points.shape()));
   }
   std::vector<double> inverses(axes, 1);
-  for (Index axis = 0; axis < axes && lengths > 0; ++axis) inverses[axis] /= kernel.length[axis % lengths];
-  const Term term{.kind = Description::Kind::kernel,
-                  .place = {{0, points.rows()}, {0, to.rows()}},
-                  .kernel = {kernel.radial, rows, columns, place_among(points_->inverse_lengths, inverses)}};
-  return {fmt::format("the {} kernel on {}{}", name_of(kernel.radial), points.info().where, rows == columns ? "" : " and " + to.info().where),
-          {points.rows(), to.rows()}, {term}};
+  for (Index axis = 0; axis < axes && lengths > 0; ++axis)
+    inverses[axis] /= kernel.length[axis % lengths];
+  const Term term{
+      .kind = Description::Kind::kernel,
+      .place = {{0, points.rows()}, {0, to.rows()}},
+      .kernel = {kernel.radial, rows, columns, place_among(points_->inverse_lengths, inverses)}};
+  return {fmt::format("the {} kernel on {}{}", name_of(kernel.radial), points.info().where,
+                      rows == columns ? "" : " and " + to.info().where),
+          {points.rows(), to.rows()},
+          {term}};
 }
 
 Composition Composer::of_sum(const std::vector<Description>& terms, std::optional<Index> rows) {
@@ -207,7 +229,8 @@ Composition Composer::of_sum(const std::vector<Description>& terms, std::optiona
   return sum;
 }
 
-Composition Composer::of_blocks(const std::vector<std::vector<Description>>& blocks, std::optional<Index> rows) {
+Composition Composer::of_blocks(const std::vector<std::vector<Description>>& blocks,
+                                std::optional<Index> rows) {
   BlockSizes heights("row", blocks.size());
   BlockSizes widths("column", blocks.at(0).size());
   std::vector<std::tuple<std::size_t, std::size_t, Composition>> parts;
@@ -216,7 +239,8 @@ Composition Composer::of_blocks(const std::vector<std::vector<Description>>& blo
       if (blocks[i].at(j).kind == Description::Kind::zero) continue;
       Composition block = compose(blocks[i][j]);
       if (block.shape.size() > 2) {
-        fail("{} has the shape {}, but a block is a matrix or a vector.", block.where, format_shape(block.shape));
+        fail("{} has the shape {}, but a block is a matrix or a vector.", block.where,
+             format_shape(block.shape));
       }
       heights.note(i, block.rows(), block);
       widths.note(j, block.columns(), block);
@@ -225,7 +249,8 @@ Composition Composer::of_blocks(const std::vector<std::vector<Description>>& blo
   }
   const std::vector<Index> tops = heights.offsets(rows);
   const std::vector<Index> lefts = widths.offsets(std::nullopt);
-  Composition whole{"the block matrix that starts with " + std::get<Composition>(parts.at(0)).where, {tops.back(), lefts.back()}};
+  Composition whole{"the block matrix that starts with " + std::get<Composition>(parts.at(0)).where,
+                    {tops.back(), lefts.back()}};
   for (const auto& [i, j, block] : parts) {
     for (Term term : block.terms) {
       term.place = {shifted(term.place.rows, tops[i]), shifted(term.place.columns, lefts[j])};

@@ -56,7 +56,8 @@ class Composer {
   Composition of_diagonal(const Source& source);
   Composition of_kernel(const Description& kernel);
   Composition of_sum(const std::vector<Description>& terms, std::optional<Index> rows);
-  Composition of_blocks(const std::vector<std::vector<Description>>& blocks, std::optional<Index> rows);
+  Composition of_blocks(const std::vector<std::vector<Description>>& blocks,
+                        std::optional<Index> rows);
 
   const Catalog& catalog_;
   std::vector<std::pair<Source, ArrayPtr>> opened_;

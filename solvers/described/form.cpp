@@ -12,7 +12,8 @@ using namespace form;
 using DescriptionTable = Table<Description>;
 
 Schema array_schema(const Schema& item) {
-  return {fmt::format(R"({{"type": "array", "minItems": 1, "items": {}}})", item.json), item.definitions};
+  return {fmt::format(R"({{"type": "array", "minItems": 1, "items": {}}})", item.json),
+          item.definitions};
 }
 
 // For a matrix inside another, while the form is still being built.
@@ -25,7 +26,8 @@ Form<Description> inner_matrix() {
 Form<std::vector<std::vector<Description>>> blocks_form() {
   const Form<Description> matrix = inner_matrix();
   const auto read_block = [=](const Value& value) {
-    const std::optional<double> number = value.is(Node::Kind::scalar) ? parse_number(value.text()) : std::nullopt;
+    const std::optional<double> number =
+        value.is(Node::Kind::scalar) ? parse_number(value.text()) : std::nullopt;
     if (!number) return matrix.read(value);
     if (*number != 0) value.refuse("the only number that can be one of the `blocks` is 0.");
     Description zero;
@@ -43,7 +45,9 @@ Form<std::vector<std::vector<Description>>> blocks_form() {
     for (const Value& line : lines) {
       if (!line.is(Node::Kind::list)) line.expected("a list of rows, such as [[A, B], [C, 0]]");
       if (line.items().size() == lines[0].items().size()) continue;
-      line.refuse(fmt::format("each row of `blocks` needs as many as the first, {}. Write 0 for a block of zeros.", lines[0].items().size()));
+      line.refuse(fmt::format(
+          "each row of `blocks` needs as many as the first, {}. Write 0 for a block of zeros.",
+          lines[0].items().size()));
     }
     return read(value);
   };
@@ -55,14 +59,16 @@ DescriptionTable kernel_table() {
   for (int k = 0; k < radial_count; ++k) names.emplace_back(name_of(Radial{k}), Radial{k});
   Form<double> length = number();
   length.read = [](const Value& value) {
-    if (value.number() <= 0 || !std::isfinite(1 / value.number())) value.expected("a positive number");
+    if (value.number() <= 0 || !std::isfinite(1 / value.number()))
+      value.expected("a positive number");
     return value.number();
   };
   return {"kernel",
           {{"kernel", &Description::radial, choice(names), "The function of the distance"},
            {"points", &Description::source, source(), "Of the rows: (n, d) or (n)"},
            {"to", &Description::to, source(), "The points of the columns. Default: the same"},
-           {"length", &Description::length, list(length, false), "Divides each coordinate: one number, or d of them. Default: 1"}},
+           {"length", &Description::length, list(length, false),
+            "Divides each coordinate: one number, or d of them. Default: 1"}},
           {.all_of = {"kernel", "points"}}};
 }
 
@@ -71,12 +77,19 @@ std::vector<DescriptionTable> description_tables() {
   std::vector<DescriptionTable> tables{
       embedded("stored_matrix", &Description::source, source()),
       kernel_table(),
-      {"sum", {{"sum", &Description::terms, list(inner_matrix(), false), "Matrices of one shape"}}, {.all_of = {"sum"}}},
-      {"blocks", {{"blocks", &Description::blocks, blocks_form(), "Rows of matrices, columns and 0s"}}, {.all_of = {"blocks"}}},
-      {"diagonal", {{"diagonal", &Description::source, source(), "A vector"}}, {.all_of = {"diagonal"}}}};
+      {"sum",
+       {{"sum", &Description::terms, list(inner_matrix(), false), "Matrices of one shape"}},
+       {.all_of = {"sum"}}},
+      {"blocks",
+       {{"blocks", &Description::blocks, blocks_form(), "Rows of matrices, columns and 0s"}},
+       {.all_of = {"blocks"}}},
+      {"diagonal",
+       {{"diagonal", &Description::source, source(), "A vector"}},
+       {.all_of = {"diagonal"}}}};
   for (DescriptionTable& table : tables) {
     table.fields.emplace_back("scale", &Description::scale, number(), "Multiplies each entry");
-    table.fields.emplace_back("transpose", &Description::transpose, flag(), "Swaps rows and columns");
+    table.fields.emplace_back("transpose", &Description::transpose, flag(),
+                              "Swaps rows and columns");
     table.fields.emplace_back("conjugate", &Description::conjugate, flag(), "Of complex entries");
   }
   return tables;
@@ -105,8 +118,10 @@ Form<Description> make_matrix_form() {
     value.refuse("the key `file` is missing, or else `kernel`, `sum`, `blocks` or `diagonal`.");
   };
   const auto settings = [=](const Description& matrix) {
-    Settings all = matrix.kind == Description::Kind::stored ? array.settings(matrix.source) : Settings{};
-    if (!matrix.is_plain()) all += tables.at(static_cast<std::size_t>(matrix.kind)).settings(matrix);
+    Settings all =
+        matrix.kind == Description::Kind::stored ? array.settings(matrix.source) : Settings{};
+    if (!matrix.is_plain())
+      all += tables.at(static_cast<std::size_t>(matrix.kind)).settings(matrix);
     return all;
   };
   Schema schema = path().schema.described("FILE or FILE:/path");

@@ -18,7 +18,8 @@ Terms of_kind(Description::Kind kind, Terms terms) {
 
 // Cuts a box into cells, each of which a term covers or misses, and visits them with those that
 // cover them.
-void for_each_cell(const Box& box, Terms terms, const std::function<void(const Box&, const Terms&)>& visit) {
+void for_each_cell(const Box& box, Terms terms,
+                   const std::function<void(const Box&, const Terms&)>& visit) {
   std::erase_if(terms, [&](const Term& term) { return term.within(box).size() == 0; });
   for (const Term& term : terms) {
     for (Range Box::*const side : {&Box::columns, &Box::rows}) {
@@ -35,7 +36,9 @@ void for_each_cell(const Box& box, Terms terms, const std::function<void(const B
   visit(box, terms);
 }
 
-Diagonal diagonal_of(const Term& term) { return {term.scale, term.array, term.reflection.conjugated}; }
+Diagonal diagonal_of(const Term& term) {
+  return {term.scale, term.array, term.reflection.conjugated};
+}
 
 Layout cheap_order_of(const Term& stored) {
   const Layout layout = stored.array->info().layout;
@@ -47,7 +50,8 @@ class Described final : public MatrixSource<T> {
   using Kind = Description::Kind;
 
  public:
-  Described(Composition matrix, Layout order, Tiny tiny, const MatrixTransfer<T>& transfer, ReadContext& reading)
+  Described(Composition matrix, Layout order, Tiny tiny, const MatrixTransfer<T>& transfer,
+            ReadContext& reading)
       : MatrixSource<T>(transfer), matrix_(std::move(matrix)), order_(order), reading_(reading) {
     for (const Term& term : of_kind(Kind::stored, matrix_.terms)) {
       arrays_[term.array.get()] = stored(term.array, tiny)->open(transfer, reading);
@@ -59,7 +63,8 @@ class Described final : public MatrixSource<T> {
   Layout cheap_order() const override { return order_; }
 
   bool underflowed() const override {
-    return underflowed_ || std::ranges::any_of(arrays_, [](const auto& one) { return one.second->underflowed(); });
+    return underflowed_ ||
+           std::ranges::any_of(arrays_, [](const auto& one) { return one.second->underflowed(); });
   }
 
   void make(const Box& box, Reflection reflection, Matrix<T> to, Stream& stream) const override {
@@ -72,7 +77,8 @@ class Described final : public MatrixSource<T> {
     });
     for (const Term& term : diagonals) {
       const Box part = term.within(box);
-      add_diagonal(diagonal_of(term), relative(part, term.place), to.block(relative(part, box)), reading_, kernels_, stream);
+      add_diagonal(diagonal_of(term), relative(part, term.place), to.block(relative(part, box)),
+                   reading_, kernels_, stream);
     }
   }
 
@@ -118,8 +124,12 @@ class Described final : public MatrixSource<T> {
     const Term& first = arrays.front();
     // An entry may be in single's range only once it is scaled.
     if (arrays.size() > 1 || (first.scale != 1 && !std::is_same_v<T, Double<T>>)) {
-      return stream.wait(this->transfer().start_upload(to, cheap_order_of(first), [&](const Box& part, HostMatrix<T> tile) {
-            sum_on_host(arrays, {shifted(part.rows, cell.rows.begin), shifted(part.columns, cell.columns.begin)}, tile);
+      return stream.wait(this->transfer().start_upload(
+          to, cheap_order_of(first), [&](const Box& part, HostMatrix<T> tile) {
+            sum_on_host(
+                arrays,
+                {shifted(part.rows, cell.rows.begin), shifted(part.columns, cell.columns.begin)},
+                tile);
           }));
     }
     SourcePtr<T> source = arrays_.at(first.array.get());
@@ -148,7 +158,8 @@ class Described final : public MatrixSource<T> {
   }
 
   // In pieces that are long in the array's own order.
-  void add_array(const Term& term, const Box& box, HostMatrix<T> to, std::vector<Double<T>>& buffer) const {
+  void add_array(const Term& term, const Box& box, HostMatrix<T> to,
+                 std::vector<Double<T>>& buffer) const {
     const Layout order = cheap_order_of(term);
     if (box.size() > 8192) {
       const auto [first, rest] = dense_halves(box, order);
@@ -156,7 +167,8 @@ class Described final : public MatrixSource<T> {
       return add_array(term, rest, to.block(relative(rest, box)), buffer);
     }
     buffer.resize(box.size());
-    read_as(*term.array, term.reflection.transposed ? transposed(box) : box, term.array->info().layout, HostSpan<Double<T>>(buffer), reading_);
+    read_as(*term.array, term.reflection.transposed ? transposed(box) : box,
+            term.array->info().layout, HostSpan<Double<T>>(buffer), reading_);
     const Index down = order == Layout::row_major ? to.columns() : 1;
     const Index across = order == Layout::row_major ? 1 : to.rows();
     bool lost = false;
@@ -224,11 +236,14 @@ OperandPtr described(const Composition& matrix, Tiny tiny) {
   operand->indefinite = operand->hermitian && looks_indefinite(matrix);
   operand->stored_share = 0;
 
-  const auto area = [](Index rows, Index columns) { return static_cast<double>(rows) * static_cast<double>(columns); };
+  const auto area = [](Index rows, Index columns) {
+    return static_cast<double>(rows) * static_cast<double>(columns);
+  };
   double by_rows = 0;  // less those that lie by columns
   std::vector<ArrayPtr> arrays;
   for (const Term& term : matrix.terms) {
-    const double share = area(term.place.rows.size(), term.place.columns.size()) / std::max(1.0, area(matrix.rows(), matrix.columns()));
+    const double share = area(term.place.rows.size(), term.place.columns.size()) /
+                         std::max(1.0, area(matrix.rows(), matrix.columns()));
     if (term.kind == Description::Kind::kernel) {
       arrays.push_back(matrix.points->arrays[term.kernel.rows]);
       arrays.push_back(matrix.points->arrays[term.kernel.columns]);
@@ -245,7 +260,8 @@ OperandPtr described(const Composition& matrix, Tiny tiny) {
   for (const ArrayPtr& array : arrays) {
     if (std::ranges::find(distinct, array) != distinct.end()) continue;
     distinct.push_back(array);
-    info.warnings.insert(info.warnings.end(), array->info().warnings.begin(), array->info().warnings.end());
+    info.warnings.insert(info.warnings.end(), array->info().warnings.begin(),
+                         array->info().warnings.end());
   }
   // A tile reads from several arrays, so their decoded chunks are of use side by side.
   operand->decode_need = [distinct](int threads) {
@@ -259,7 +275,8 @@ OperandPtr described(const Composition& matrix, Tiny tiny) {
     return all;
   };
   operand->sources = per_scalar([&]<Scalar T>(T) -> OpenSource<T> {
-    return [matrix, order = info.layout, tiny](const MatrixTransfer<T>& transfer, ReadContext& reading) {
+    return [matrix, order = info.layout, tiny](const MatrixTransfer<T>& transfer,
+                                               ReadContext& reading) {
       return std::make_shared<Described<T>>(matrix, order, tiny, transfer, reading);
     };
   });

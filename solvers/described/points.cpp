@@ -11,7 +11,8 @@ namespace {
 constexpr Index coordinates_at_once = 8192;  // that a thread reads into memory of its own
 
 Bytes bytes_of_points(const Array& points) {
-  return round_up(checked_multiply(element_count(points.shape()), size_of<double>), arena_alignment);
+  return round_up(checked_multiply(element_count(points.shape()), size_of<double>),
+                  arena_alignment);
 }
 
 // Takes room for as many sets as fit, from the smallest up.
@@ -65,7 +66,8 @@ class JobWithPoints final : public Job {
 
  private:
   Footprint footprint(const Footprint& allowance) const {
-    return footprint_of([&](Workspace& sizing) { const PointCache cache(sizing, *sets_, allowance); });
+    return footprint_of(
+        [&](Workspace& sizing) { const PointCache cache(sizing, *sets_, allowance); });
   }
 
   std::vector<Strategy> within(const Footprint& allowance, Resources resources) const {
@@ -104,7 +106,8 @@ PointCache::PointCache(Workspace& memory, const PointSets& sets, const Footprint
   }
   const bool keeps_all = all <= std::max(allowance.device, 2 * least_window);
   on_device_ = take_sets(memory.device, sets.arrays, keeps_all ? all : allowance.device / 2);
-  const Bytes window = keeps_all ? 0 : std::max(std::min(allowance.device / 4, 64 * MiB), least_window);
+  const Bytes window =
+      keeps_all ? 0 : std::max(std::min(allowance.device / 4, 64 * MiB), least_window);
   of_rows_.memory = memory.device.take<double>(window / size_of<double>);
   of_columns_.memory = memory.device.take<double>(window / size_of<double>);
   for (const std::vector<double>& one : sets.inverse_lengths) {
@@ -130,12 +133,14 @@ void PointCache::load(Staging& staging, ReadContext& reading) {
     upload(set, {0, on_device_[set].rows()}, on_device_[set], staging, reading);
   }
   for (std::size_t k = 0; k < inverse_lengths_.size(); ++k) {
-    staging.upload(inverse_lengths_[k].bytes(), HostSpan<const double>(sets_.inverse_lengths[k]).bytes());
+    staging.upload(inverse_lengths_[k].bytes(),
+                   HostSpan<const double>(sets_.inverse_lengths[k]).bytes());
   }
 }
 
 // Into dense memory.
-void PointCache::read(Index set, const Box& box, HostMatrix<double> to, ReadContext& reading) const {
+void PointCache::read(Index set, const Box& box, HostMatrix<double> to,
+                      ReadContext& reading) const {
   if (!on_host_[set].empty()) return copy(to, on_host_[set].block(box));
   const Array& points = *sets_.arrays[set];
   read_as(points, box, Layout::column_major, to.span(), reading);
@@ -170,13 +175,15 @@ void PointCache::on_host(const Kernel& kernel, double scale, const Box& box, Rea
   std::vector<double> rows;
   std::vector<double> columns;
   for_each_block(box, step, step, [&](const Box& place) {
-    visit(place, {kernel.radial, scale, fetch(kernel.rows, place.rows, rows),
-                  fetch(kernel.columns, place.columns, columns), sets_.inverse_lengths[kernel.lengths]});
+    visit(place,
+          {kernel.radial, scale, fetch(kernel.rows, place.rows, rows),
+           fetch(kernel.columns, place.columns, columns), sets_.inverse_lengths[kernel.lengths]});
   });
 }
 
 void PointCache::on_device(const Kernel& kernel, double scale, const Box& box, Staging& staging,
-                           ReadContext& reading, Stream& stream, const Visit<Space::device>& visit) {
+                           ReadContext& reading, Stream& stream,
+                           const Visit<Space::device>& visit) {
   const std::lock_guard lock(mutex_);
   const Index axes = sets_.arrays[kernel.rows]->columns();
   const auto is_kept = [&](Index set) { return !on_device_[set].empty(); };
@@ -197,8 +204,9 @@ void PointCache::on_device(const Kernel& kernel, double scale, const Box& box, S
         .rows(shifted(points, -window.points.begin));
   };
   for_each_block(box, most(kernel.rows), most(kernel.columns), [&](const Box& place) {
-    visit(place, {kernel.radial, scale, fetch(kernel.rows, place.rows, of_rows_),
-                  fetch(kernel.columns, place.columns, of_columns_), inverse_lengths_[kernel.lengths]});
+    visit(place,
+          {kernel.radial, scale, fetch(kernel.rows, place.rows, of_rows_),
+           fetch(kernel.columns, place.columns, of_columns_), inverse_lengths_[kernel.lengths]});
     if (!is_kept(kernel.rows)) of_rows_.last_use = stream.record();
     if (!is_kept(kernel.columns)) of_columns_.last_use = stream.record();
   });

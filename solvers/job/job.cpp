@@ -7,14 +7,16 @@ namespace ladle::solvers {
 
 std::unique_ptr<Job> make_job(const Spec& spec, const Catalog& catalog) {
   Composer composer(catalog);
-  const auto open = [&](const std::optional<Description>& matrix, Tiny tiny, std::optional<Index> rows) -> OperandPtr {
+  const auto open = [&](const std::optional<Description>& matrix, Tiny tiny,
+                        std::optional<Index> rows) -> OperandPtr {
     if (!matrix) return nullptr;
     if (matrix->is_plain()) return stored(catalog.array(matrix->source), tiny);
     return described(composer.compose(*matrix, rows), tiny);
   };
   OperandPtr a = open(spec.a, Tiny::to_zero, std::nullopt);
   std::optional<Index> equations;
-  if (a && a->info.shape.size() == 2) equations = a->info.shape[spec.system == SystemOp::plain ? 0 : 1];
+  if (a && a->info.shape.size() == 2)
+    equations = a->info.shape[spec.system == SystemOp::plain ? 0 : 1];
   OperandPtr b = open(spec.b, Tiny::kept, equations);
   return with_points(make_job_with(spec, std::move(a), std::move(b), catalog), composer.points());
 }

@@ -240,28 +240,21 @@ void Problem::check_keys(const Spec& spec) const {
   }
 }
 
-// The sweep heeds `triangle`, `shift` and `system` for a square system, and a batch heeds the first
-// and a real `shift`. Elsewhere they become part of `a`.
+// Only square systems and batches heed `triangle`, `shift` and `system`. Elsewhere they become part
+// of `a`.
 void Problem::fold_into_a(const Spec& spec) {
   const bool transposes = system != SystemOp::plain;
-  if (batch && transposes) fail("a batch has no `system`. Store its matrices transposed.");
-  if (batch ? imaginary_shift == 0 && !shifts
-            : !(regression() && (triangle || shifted())) &&
-                  !(transposes && (regression() || !square()))) {
-    return;
-  }
-  if (!batch && (spec.factors || want.factors)) {
-    fail("{} can save or use factors only for a plain square system.",
-         transposes ? "`system`" : "`shift` or `triangle`");
-  }
-  if (batch && has_complex_shift() && symmetry == Symmetry::hermitian && holds_complex(a)) {
-    fail("a batch of Hermitian triangles needs a real `shift`. Store its matrices whole.");
+  if (batch || (square() && !regression()) || !(transposes || triangle || shifted())) return;
+  if (spec.factors || want.factors) {
+    fail("with `{}`, only a square system that is no regression can save or use factors.",
+         transposes ? "system"
+         : triangle ? "triangle"
+                    : "shift");
   }
   const Diagonal added{shifts ? 1.0 : std::complex(shift, imaginary_shift), shifts};
-  const auto complete = [added, n = batch ? rows : 0, half = triangle, op = system,
+  const auto complete = [added, half = triangle, op = system,
                          hermitian = symmetry == Symmetry::hermitian]<Scalar T>(
                             SourcePtr<T> source, ReadContext& reading) {
-    if (n > 0) return with_shift_in_each(source, n, added, reading);
     if (half) source = std::make_shared<Symmetric<T>>(source, half == Triangle::lower, hermitian);
     source = with_shift(source, added, reading);
     if (op != SystemOp::plain)
@@ -273,18 +266,13 @@ void Problem::fold_into_a(const Spec& spec) {
   if (has_complex_shift()) {
     info.type = element_type_of<std::complex<double>>();
     folded->hermitian = false;
-    symmetry = Symmetry::symmetric;
   }
   if (shifts) {
     folded->decode_need = [own = a->decode_need, each = shifts](int threads) {
       return larger_of(own(threads), each->decode_need(threads));
     };
   }
-  if (!batch) {
-    info.contiguous &= !triangle;
-    triangle.reset();
-    symmetry.reset();
-  }
+  info.contiguous &= !triangle;
   if (transposes) {
     info.where = "the transpose of " + info.where;
     info.layout = opposite(info.layout);
@@ -293,6 +281,8 @@ void Problem::fold_into_a(const Spec& spec) {
   a = folded;
   shift = imaginary_shift = 0;
   shifts = nullptr;
+  triangle.reset();
+  symmetry.reset();
   system = SystemOp::plain;
   take_shape_of_a();
 }

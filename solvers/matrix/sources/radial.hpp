@@ -11,7 +11,9 @@ namespace ladle::solvers {
 inline constexpr int radial_count = static_cast<int>(Radial::multiquadric) + 1;
 
 inline const char* name_of(Radial radial) {
-  constexpr const char* names[radial_count] = {"gaussian", "matern12", "matern32", "matern52", "linear", "thin_plate", "cubic", "multiquadric"};
+  constexpr const char* names[radial_count] = {"gaussian", "matern12",    "matern32",
+                                               "matern52", "linear",      "thin_plate",
+                                               "cubic",    "multiquadric"};
   return names[static_cast<int>(radial)];
 }
 

@@ -52,35 +52,6 @@ class Shifted final : public Entrywise<T> {
   std::atomic<Index>* lost_;
 };
 
-template <Scalar T>
-class EachShifted final : public Adaptor<T> {
- public:
-  EachShifted(SourcePtr<T> a, Index n, Diagonal shift, ReadContext& reading)
-      : Adaptor<T>(std::move(a)), step_(n + 1), shift_(std::move(shift)), reading_(reading) {}
-
-  bool on_device() const override { return false; }
-
-  void read(const Box& box, Layout layout, HostSpan<T> to) const override {
-    this->a_->read(box, layout, to);
-    const HostMatrix<T> lines = lines_of(box, layout, to);
-    const Range met{ceil_div(box.columns.begin, step_), ceil_div(box.columns.end, step_)};
-    shift_.for_each_part(met, reading_, [&](Range part, Complexes values) {
-      for (Index system = 0; system < box.rows.size(); ++system) {
-        for (Index k = part.begin; k < part.end; ++k) {
-          const Index at = k * step_ - box.columns.begin;
-          (layout == Layout::row_major ? lines(at, system) : lines(system, at)) +=
-              narrow<T>(values[k - part.begin]);
-        }
-      }
-    });
-  }
-
- private:
-  Index step_;  // from one entry of a diagonal to the next
-  Diagonal shift_;
-  ReadContext& reading_;
-};
-
 }  // namespace
 
 void Diagonal::for_each_part(Range range, ReadContext& reading, const Visit& visit) const {
@@ -133,19 +104,11 @@ SourcePtr<T> with_shift(SourcePtr<T> a, const Diagonal& shift, ReadContext& read
   return std::make_shared<Shifted<T>>(std::move(a), shift, reading, lost);
 }
 
-template <Scalar T>
-SourcePtr<T> with_shift_in_each(SourcePtr<T> batch, Index n, const Diagonal& shift,
-                                ReadContext& reading) {
-  return std::make_shared<EachShifted<T>>(std::move(batch), n, shift, reading);
-}
-
 #define LADLE_INSTANTIATE(T)                                                            \
   template void add_diagonal(const Diagonal&, const Box&, HostMatrix<T>, ReadContext&); \
   template void add_diagonal(const Diagonal&, const Box&, Matrix<T>, ReadContext&,      \
                              const TileKernels<T>&, Stream&);                           \
-  template SourcePtr<T> with_shift(SourcePtr<T>, const Diagonal&, ReadContext&,         \
-                                   std::atomic<Index>*);                                \
-  template SourcePtr<T> with_shift_in_each(SourcePtr<T>, Index, const Diagonal&, ReadContext&)
+  template SourcePtr<T> with_shift(SourcePtr<T>, const Diagonal&, ReadContext&, std::atomic<Index>*)
 LADLE_FOR_EACH_SCALAR(LADLE_INSTANTIATE);
 
 }  // namespace ladle::solvers

@@ -35,9 +35,4 @@ template <Scalar T>
 SourcePtr<T> with_shift(SourcePtr<T> a, const Diagonal& shift, ReadContext& reading,
                         std::atomic<Index>* lost = nullptr);
 
-// Likewise for each matrix of order n in a batch, whose rows they are.
-template <Scalar T>
-SourcePtr<T> with_shift_in_each(SourcePtr<T> batch, Index n, const Diagonal& shift,
-                                ReadContext& reading);
-
 }  // namespace ladle::solvers
