@@ -49,8 +49,8 @@ std::vector<Strategy> strategies_for(const Problem& problem, const Preparation& 
                                      const std::shared_ptr<RowCounts>& written) {
   const Footprint& kept = first.lasting;
   Footprint& budget = resources.budget;
-  budget = ladle::larger_of(
-      {}, {budget.device - kept.device, budget.host - kept.host, budget.scratch - kept.scratch});
+  budget = larger_of(Footprint{}, {budget.device - kept.device, budget.host - kept.host,
+                                   budget.scratch - kept.scratch});
   std::vector<Strategy> strategies;
   for (const Plan& plan : make_plans(problem, resources)) {
     const Footprint own = footprint_of(problem, plan);
