@@ -6,120 +6,18 @@
 // planner's. With " steps" after a case's name, it times the sweep alone, and then each of its
 // steps.
 
-#include <cstdio>
 #include <iostream>
 
-#include "benchmarks/solvers/cuda/peer.hpp"
-#include "benchmarks/solvers/cuda/random.hpp"
-#include "solvers/checks/condition.hpp"
+#include "benchmarks/solvers/cuda/mixed.hpp"
 #include "solvers/kernels/products.hpp"
-#include "solvers/plan/speeds.hpp"
-#include "solvers/plan/sweep_fixture.hpp"
 
 namespace ladle::solvers {
 namespace {
 
-struct Case {
-  std::string name;
-  Method method;
-  Index n;
-  Index width = 0;
-  Index slabs = 1;
-
-  // Long ones need fewer to time them well.
-  int turns() const { return n > 49152 ? 1 : 3; }
-};
-
-// A x = b, made on the device. A is made again whenever it is needed, so it needs no second copy.
-template <Scalar T>
-class System {
- public:
-  System(const Case& what, Device& device, Kernels<T>& kernels, const MatrixTransfer<T>& transfer,
-         Matrix<T> a, Stream& stream)
-      : case_(what),
-        kernels_(kernels),
-        transfer_(transfer),
-        stream_(stream),
-        block_(device.allocate(2 * what.n * size_of<T>)),
-        a_(a),
-        x_(block_.span.as<T>(), what.n, 1),
-        r_(block_.span.as<T>().from(what.n), what.n, 1) {}
-
-  Matrix<T> x() const { return x_; }
-
-  // Makes A, and puts b in x.
-  void make() const {
-    make_a();
-    make_b(x_);
-    stream_.synchronize();
-  }
-
-  double checked_error(const char* who) const {
-    make_a();
-    make_b(r_);
-    kernels_.subtract_product(r_, Op::plain, a_, x_, stream_);
-    // One column's norm is a lower bound on the matrix's.
-    const double error = norm(r_) / (norm(a_.left(1)) * norm(x_));
-    if (!(error < epsilon<T> * std::max(30.0, static_cast<double>(case_.n) / 8))) {
-      fail("{}: {} has a backward error of {:.1e}.", case_.name, who, error);
-    }
-    return error;
-  }
-
- private:
-  void make_a() const { fill_random(a_, 0, 0, case_.n, traits_of(case_.method).definite, stream_); }
-  void make_b(Matrix<T> to) const { fill_random(to, 0, case_.n, case_.n, false, stream_); }
-
-  double norm(Matrix<T> vector) const {
-    std::vector<T> values(case_.n);
-    stream_.synchronize();
-    transfer_.download(HostMatrix<T>(values, case_.n, 1), vector);
-    return one_norm(HostSpan<T>(values));
-  }
-
-  const Case& case_;
-  Kernels<T>& kernels_;
-  const MatrixTransfer<T>& transfer_;
-  Stream& stream_;
-  Block<Space::device> block_;
-  Matrix<T> a_;
-  Matrix<T> x_;
-  Matrix<T> r_;
-};
-
-// The sweep, as the planner would set it up.
-template <Scalar T>
-SweepFixture<T> fixture_for(const Case& what, Device& device, ThreadPool& threads) {
-  const Speeds speeds({}, device, {is_complex<T>, std::same_as<Real<T>, float>});
-  const Index width = std::min(what.width > 0 ? what.width : speeds.panel_width(what.n, 1), what.n);
-  return {device, threads, what.method, what.n, width, what.slabs, speeds.splits(width)};
-}
-
-struct Outcome {
-  double seconds = HUGE_VAL;  // the best
-  double error = 0;           // the worst
-
-  void add(double time, double backward_error) {
-    seconds = std::min(seconds, time);
-    error = std::max(error, backward_error);
-  }
-};
-
-void print_row(const Case& what, const Outcome& ours, const Outcome& theirs) {
-  fmt::print(stderr, "{}: backward errors of {:.1e}, and cuSOLVER's {:.1e}\n", what.name,
-             ours.error, theirs.error);
-  fmt::print(
-      R"({{"case": "{}, n = {}{}", "peer": "cuSOLVER", "ladle_seconds": {:.4f}, "peer_seconds": {:.4f}}})"
-      "\n",
-      what.name, what.n, what.slabs == 1 ? "" : fmt::format(", in {} slabs", what.slabs),
-      ours.seconds, theirs.seconds);
-  std::fflush(stdout);
-}
-
 template <Scalar T>
 std::pair<Outcome, Outcome> compare(const Case& what, Device& device, ThreadPool& threads) {
   SweepFixture<T> fixture = fixture_for<T>(what, device, threads);
-  const System<T> system(what, device, fixture.kernels(), fixture.transfer(), fixture.matrix(),
+  const System<T> system(what, device, fixture.matrix(),
                          fixture.stream());
   Peer<T> peer(device, fixture.stream(), what.method, fixture.matrix());
   Outcome ours;
@@ -142,7 +40,7 @@ std::pair<Outcome, Outcome> compare(const Case& what, Device& device, ThreadPool
 template <Scalar T>
 void time_steps(const Case& what, Device& device, ThreadPool& threads) {
   SweepFixture<T> fixture = fixture_for<T>(what, device, threads);
-  const System<T> system(what, device, fixture.kernels(), fixture.transfer(), fixture.matrix(),
+  const System<T> system(what, device, fixture.matrix(),
                          fixture.stream());
   Outcome whole;
   for (int turn = 0; turn < 2; ++turn) {
@@ -274,6 +172,13 @@ void run(const std::vector<std::string>& arguments) {
   bench(float{}, {"single LU", Method::lu, n, width});
   bench(float{}, {"single Cholesky", Method::cholesky, n, width});
   bench(std::complex<float>{}, {"single complex LU", Method::lu, n / 2, width});
+  for (const Method method : {Method::lu, Method::cholesky}) {
+    const Case what{fmt::format("mixed {}", traits_of(method).title), method, n, width};
+    if (chosen != what.name) continue;
+    compare_mixed({what.name, method, 8192, 2048}, *device, threads);
+    const auto [ours, theirs] = compare_mixed(what, *device, threads);
+    print_row(what, ours, theirs);
+  }
 }
 
 }  // namespace

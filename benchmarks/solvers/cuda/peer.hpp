@@ -75,6 +75,37 @@ class Peer {
     stream_.synchronize();
   }
 
+  // gesv, with factors in `lowest` precision and refinement. Returns the seconds that it took, which
+  // are infinite if it refuses the size or does not converge.
+  double solve_mixed(Device& device, cusolverPrecType_t lowest, Matrix<T> b, Matrix<T> x) {
+    cusolverDnIRSParams_t settings = nullptr;
+    cusolverDnIRSInfos_t infos = nullptr;
+    check(cusolverDnIRSParamsCreate(&settings));
+    const std::shared_ptr<void> own_settings(settings, cusolverDnIRSParamsDestroy);
+    check(cusolverDnIRSInfosCreate(&infos));
+    const std::shared_ptr<void> own_infos(infos, cusolverDnIRSInfosDestroy);
+    check(cusolverDnIRSParamsSetSolverPrecisions(settings, CUSOLVER_R_64F, lowest));
+    check(cusolverDnIRSParamsSetRefinementSolver(settings, CUSOLVER_IRS_REFINE_GMRES));
+    check(cusolverDnIRSParamsSetMaxIters(settings, 200));
+    check(cusolverDnIRSParamsDisableFallback(settings));
+    std::size_t bytes = 0;
+    if (cusolverDnIRSXgesv_bufferSize(handle_, settings, n_, 1, &bytes) != CUSOLVER_STATUS_SUCCESS ||
+        bytes > static_cast<std::size_t>(device.free_memory())) {
+      return HUGE_VAL;
+    }
+    const Block<Space::device> work = device.allocate(static_cast<Bytes>(bytes));
+    const double start = now();
+    int steps = 0;
+    const cusolverStatus_t status =
+        cusolverDnIRSXgesv(handle_, settings, infos, n_, 1, a_.data(), lda_, b.data(), n_, x.data(),
+                           n_, work.span.data(), bytes, &steps, info());
+    stream_.synchronize();
+    const double seconds = now() - start;
+    fmt::print(stderr, "cuSOLVER's mixed solver, n = {}: status {}, {} steps, {:.3f} s\n", n_,
+               static_cast<int>(status), steps, seconds);
+    return status == CUSOLVER_STATUS_SUCCESS && steps >= 0 ? seconds : HUGE_VAL;
+  }
+
  private:
   static constexpr cudaDataType type =
       routine_for<T>(CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F);
