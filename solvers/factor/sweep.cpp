@@ -87,7 +87,9 @@ std::optional<Breakdown> Sweep<T>::factor_slab(Range slab, double flops) {
         wait_for_trailing();
         apply(*panel, {k + 1, k + 2}, panels_.lookahead());
         start_factoring(k + 1, slab);
+        panels_.trailing().beside_panel = panels_.mine(k + 1);
         apply(*panel, {k + 2, slab.end}, panels_.trailing());
+        panels_.trailing().beside_panel = false;
       });
     }
     if (panels_.mine(k)) {

@@ -134,16 +134,32 @@ void Products<T>::run_rows(const Update& update, const Left& left, Range rows, R
       for (Index y = std::max(rows.begin, update.lower ? x : 0); y < rows.end; y += height) {
         const Matrix<T> tile = update.c.block({y, std::min(y + height, rows.end)},
                                               {x, std::min(x + width, columns.end)});
-        kernels_.splitter().multiply({.a = from_line(left.halves, y - rows.begin, shape_.parts()),
-                                      .b = from_line(right, x - columns.begin, 1),
-                                      .c = floats_of(tile),
-                                      .sign = update.sign,
-                                      .stash = memory_.stash.data(),
-                                      .factors = memory_.factors.data()},
-                                     stream_);
+        run_tile(update.sign, from_line(left.halves, y - rows.begin, shape_.parts()),
+                 from_line(right, x - columns.begin, 1), tile);
       }
     }
   }
+}
+
+template <Scalar T>
+void Products<T>::run_tile(float sign, const split::Halves& a, const split::Halves& b, Matrix<T> c) {
+  // cuBLAS is five times slower on ragged sides, so their last few lines go by themselves.
+  const Index m = round_down(c.rows(), SplitShape::depth_step);
+  const Index n = round_down(c.columns(), SplitShape::depth_step);
+  for (const Range rows : {Range{0, m}, Range{m, c.rows()}}) {
+    for (const Range columns : {Range{0, n}, Range{n, c.columns()}}) {
+      if (rows.empty() || columns.empty()) continue;
+      kernels_.splitter().multiply({.a = from_line(a, rows.begin, shape_.parts()),
+                                    .b = from_line(b, columns.begin, 1),
+                                    .c = floats_of(c.block(rows, columns)),
+                                    .sign = sign,
+                                    .stash = memory_.stash.data(),
+                                    .factors = memory_.factors.data(),
+                                    .spared = spared_entries_ > 0 ? checked_int(spared_) : 0},
+                                   stream_);
+    }
+  }
+  spared_entries_ -= c.rows() * c.columns() * shape_.parts() * shape_.parts();
 }
 
 template <Scalar T>

@@ -7,6 +7,11 @@
 
 namespace ladle::solvers {
 
+inline Index tuned(const char* name, Index otherwise) {
+  const char* const text = std::getenv(name);
+  return text == nullptr ? otherwise : std::atoll(text);
+}
+
 // The large products of one stream. In single precision, those that are worth it are split for the
 // tensor cores, as splitter.hpp describes. All others, and all if `memory` is empty, are the
 // kernels' own. Only one object uses the memory at a time.
@@ -22,6 +27,13 @@ class Products {
   // Says that `a` will not change, and that the products to come have some of its rows on the left.
   // It is then split only once. Products with another left operand are plain.
   void hold(Matrix<T> a);
+
+  // The tensor cores' gemm keeps every multiprocessor until it ends, whatever else waits. This
+  // leaves some to another stream, for as long as the next `entries` of split products take.
+  void spare(Index multiprocessors, Index entries) {
+    spared_ = multiprocessors;
+    spared_entries_ = entries;
+  }
 
   // gemm: C = alpha op(A) op(B) + beta C. It is split for an alpha of 1 or -1 and a beta of 0 or 1.
   void multiply(T alpha, Op op_a, Matrix<T> a, Op op_b, Matrix<T> b, T beta, Matrix<T> c);
@@ -53,6 +65,7 @@ class Products {
   std::optional<Index> place_in_held(const Update& update) const;
   void run(const Update& update);
   void run_rows(const Update& update, const Left& left, Range rows, Range depth);
+  void run_tile(float sign, const split::Halves& a, const split::Halves& b, Matrix<T> c);
   Left split_left(Op op, Matrix<T> a);
   split::Halves split_right(Op op, Matrix<T> b, const int* inner);
 
@@ -60,6 +73,8 @@ class Products {
   const SplitMemory& memory_;
   const SplitShape& shape_;
   Stream& stream_;
+  Index spared_ = 0;
+  Index spared_entries_ = 0;
   Matrix<T> held_;
   std::optional<Left> held_halves_;  // once a product has needed them
 };

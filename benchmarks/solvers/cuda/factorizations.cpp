@@ -50,6 +50,7 @@ void time_steps(const Case& what, Device& device, ThreadPool& threads) {
     whole.add(seconds, system.checked_error("Ladle"));
   }
 
+  if (tuned("LADLE_SPARE_FOR", 0) > 0) return fmt::print("{:.3f} s\n", whole.seconds);
   system.make();
   PanelStore<T>& panels = fixture.panels();
   Queue<T>& queue = panels.trailing();

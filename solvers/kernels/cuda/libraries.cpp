@@ -38,11 +38,14 @@ void check(cublasStatus_t status, const char* doing) {
   fail("{} Check it with nvidia-smi, or use --device cpu.", what);
 }
 
-cublasHandle_t cublas(Device& device, Stream& stream, cublasPointerMode_t factors) {
+cublasHandle_t cublas(Device& device, Stream& stream, cublasPointerMode_t factors, int spared) {
   cudaStream_t queue = native(stream);
   cublasHandle_t handle = device.attachment<CublasHandle>().handle;
   check(Cublas::loaded().cublasSetStream(handle, queue), "choosing a stream");
   check(Cublas::loaded().cublasSetPointerMode(handle, factors), "choosing a stream");
+  const int all = device.info().multiprocessors;
+  const int target = spared > 0 && 3 * spared <= all ? all - spared : 0;
+  check(Cublas::loaded().cublasSetSmCountTarget(handle, target), "choosing a stream");
   return handle;
 }
 

@@ -19,6 +19,7 @@ struct Cublas {
   LADLE_IMPORT(library, cublasDestroy);
   LADLE_IMPORT(library, cublasSetStream);
   LADLE_IMPORT(library, cublasSetPointerMode);
+  LADLE_IMPORT(library, cublasSetSmCountTarget);
   LADLE_IMPORT(library, cublasGetStatusString);
   LADLE_IMPORT(library, cublasSgemm);
   LADLE_IMPORT(library, cublasDgemm);
@@ -42,8 +43,9 @@ void check(cublasStatus_t status, const char* doing);
 
 // The device's handle, set to queue its next calls on `stream`. It is made on first use, so a job
 // that does not need it does not pay for it. For the job's main thread alone.
+// The calls try to leave `spared` multiprocessors idle, if that is at most a third of all.
 cublasHandle_t cublas(Device& device, Stream& stream,
-                      cublasPointerMode_t factors = CUBLAS_POINTER_MODE_HOST);
+                      cublasPointerMode_t factors = CUBLAS_POINTER_MODE_HOST, int spared = 0);
 
 // T as the CUDA libraries spell it.
 template <solvers::Scalar T>

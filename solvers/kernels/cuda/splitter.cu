@@ -149,7 +149,7 @@ void CudaSplitter::multiply(const Product& product, Stream& stream) {
   cuda::check_launch("scaling a product");
   cuda::check(
       cuda::Cublas::loaded().cublasGemmEx(
-          cuda::cublas(device_, stream, CUBLAS_POINTER_MODE_DEVICE),
+          cuda::cublas(device_, stream, CUBLAS_POINTER_MODE_DEVICE, product.spared),
           a.lines_are_rows ? CUBLAS_OP_N : CUBLAS_OP_T,
           b.lines_are_rows ? CUBLAS_OP_T : CUBLAS_OP_N, product.real_rows(), product.c.columns,
           3 * a.depth, product.factors, a.data, CUDA_R_16F, checked_int(a.stride), b.data,
