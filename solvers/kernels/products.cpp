@@ -142,7 +142,8 @@ void Products<T>::run_rows(const Update& update, const Left& left, Range rows, R
 }
 
 template <Scalar T>
-void Products<T>::run_tile(float sign, const split::Halves& a, const split::Halves& b, Matrix<T> c) {
+void Products<T>::run_tile(float sign, const split::Halves& a, const split::Halves& b,
+                           Matrix<T> c) {
   // cuBLAS is five times slower on ragged sides, so their last few lines go by themselves.
   const Index m = round_down(c.rows(), SplitShape::depth_step);
   const Index n = round_down(c.columns(), SplitShape::depth_step);

@@ -163,7 +163,7 @@ struct Product {
   float sign = 1;
   float* stash = nullptr;
   float* factors = nullptr;  // for alpha and beta, which only the device knows
-  int spared = 0;  // multiprocessors, that gemm leaves to other streams
+  int spared = 0;            // multiprocessors, that gemm leaves to other streams
 
   LADLE_HOST_DEVICE int real_rows() const { return c.rows * c.parts; }
   LADLE_HOST_DEVICE bool has_outliers() const {

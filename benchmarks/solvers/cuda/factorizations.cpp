@@ -8,7 +8,7 @@
 
 #include <iostream>
 
-#include "benchmarks/solvers/cuda/mixed.hpp"
+#include "benchmarks/solvers/cuda/system.hpp"
 #include "solvers/kernels/products.hpp"
 
 namespace ladle::solvers {
@@ -17,8 +17,7 @@ namespace {
 template <Scalar T>
 std::pair<Outcome, Outcome> compare(const Case& what, Device& device, ThreadPool& threads) {
   SweepFixture<T> fixture = fixture_for<T>(what, device, threads);
-  const System<T> system(what, device, fixture.matrix(),
-                         fixture.stream());
+  const System<T> system(what, device, fixture.matrix(), fixture.stream());
   Peer<T> peer(device, fixture.stream(), what.method, fixture.matrix());
   Outcome ours;
   Outcome theirs;
@@ -40,8 +39,7 @@ std::pair<Outcome, Outcome> compare(const Case& what, Device& device, ThreadPool
 template <Scalar T>
 void time_steps(const Case& what, Device& device, ThreadPool& threads) {
   SweepFixture<T> fixture = fixture_for<T>(what, device, threads);
-  const System<T> system(what, device, fixture.matrix(),
-                         fixture.stream());
+  const System<T> system(what, device, fixture.matrix(), fixture.stream());
   Outcome whole;
   for (int turn = 0; turn < 2; ++turn) {
     system.make();
@@ -173,13 +171,6 @@ void run(const std::vector<std::string>& arguments) {
   bench(float{}, {"single LU", Method::lu, n, width});
   bench(float{}, {"single Cholesky", Method::cholesky, n, width});
   bench(std::complex<float>{}, {"single complex LU", Method::lu, n / 2, width});
-  for (const Method method : {Method::lu, Method::cholesky}) {
-    const Case what{fmt::format("mixed {}", traits_of(method).title), method, n, width};
-    if (chosen != what.name) continue;
-    compare_mixed({what.name, method, 8192, 2048}, *device, threads);
-    const auto [ours, theirs] = compare_mixed(what, *device, threads);
-    print_row(what, ours, theirs);
-  }
 }
 
 }  // namespace

@@ -8,8 +8,8 @@
 namespace ladle::solvers {
 
 // Rounds, factors and refines as a job does, and to its bounds. Returns the seconds that it took.
-inline double solve_mixed(const System<double>& system, SweepFixture<float>& fixture, Device& device,
-                          ThreadPool& threads, Stream& stream) {
+inline double solve_mixed(const System<double>& system, SweepFixture<float>& fixture,
+                          Device& device, ThreadPool& threads, Stream& stream) {
   constexpr Index depth = 20;
   constexpr int most_cycles = 5;
   const Index n = system.x().rows();
@@ -29,7 +29,8 @@ inline double solve_mixed(const System<double>& system, SweepFixture<float>& fix
   };
   const auto multiply = [&](HostMatrix<double> from, HostMatrix<double> to) {
     system.copy_vector(system.x().data(), from.data());
-    system.kernels().multiply(1, Op::plain, system.a(), Op::plain, system.x(), 0, system.r(), stream);
+    system.kernels().multiply(1, Op::plain, system.a(), Op::plain, system.x(), 0, system.r(),
+                              stream);
     system.copy_vector(to.data(), system.r().data());
   };
   const auto check = [&] {
@@ -51,16 +52,19 @@ inline double solve_mixed(const System<double>& system, SweepFixture<float>& fix
     if (error <= good) break;
     if (cycle == most_cycles) fail("refinement stays at a backward error of {:.1e}.", error);
     const std::vector<double> reduction{std::min(good / 16 / error, 0.1)};
-    steps += Gmres<double>({r, n, 1}, reduction, krylov, depth, threads).run(precondition, multiply, alone);
+    steps += Gmres<double>({r, n, 1}, reduction, krylov, depth, threads)
+                 .run(precondition, multiply, alone);
     std::ranges::transform(x, r, x.begin(), std::plus());
   }
   const double end = now();
-  fmt::print(stderr, "Ladle, n = {}: {:.3f} s to factor, {:.3f} s for {} steps\n", n, factored - start, end - factored, steps);
+  fmt::print(stderr, "Ladle, n = {}: {:.3f} s to factor, {:.3f} s for {} steps\n", n,
+             factored - start, end - factored, steps);
   return end - start;
 }
 
 // Ladle's, and the best of cuSOLVER's. At this size they take turns in the GPU's memory.
-inline std::pair<Outcome, Outcome> compare_mixed(const Case& what, Device& device, ThreadPool& threads) {
+inline std::pair<Outcome, Outcome> compare_mixed(const Case& what, Device& device,
+                                                 ThreadPool& threads) {
   const Block<Space::device> block = device.allocate(what.n * what.n * size_of<double>);
   const std::unique_ptr<Stream> stream = device.make_stream();
   const System<double> system(what, device, {block.span.as<double>(), what.n, what.n}, *stream);

@@ -75,8 +75,8 @@ class Peer {
     stream_.synchronize();
   }
 
-  // gesv, with factors in `lowest` precision and refinement. Returns the seconds that it took, which
-  // are infinite if it refuses the size or does not converge.
+  // gesv, with factors in `lowest` precision and refinement. Returns the seconds that it took,
+  // which are infinite if it refuses the size or does not converge.
   double solve_mixed(Device& device, cusolverPrecType_t lowest, Matrix<T> b, Matrix<T> x) {
     cusolverDnIRSParams_t settings = nullptr;
     cusolverDnIRSInfos_t infos = nullptr;
@@ -89,7 +89,8 @@ class Peer {
     check(cusolverDnIRSParamsSetMaxIters(settings, 200));
     check(cusolverDnIRSParamsDisableFallback(settings));
     std::size_t bytes = 0;
-    if (cusolverDnIRSXgesv_bufferSize(handle_, settings, n_, 1, &bytes) != CUSOLVER_STATUS_SUCCESS ||
+    if (cusolverDnIRSXgesv_bufferSize(handle_, settings, n_, 1, &bytes) !=
+            CUSOLVER_STATUS_SUCCESS ||
         bytes > static_cast<std::size_t>(device.free_memory())) {
       return HUGE_VAL;
     }

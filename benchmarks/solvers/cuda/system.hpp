@@ -67,8 +67,9 @@ class System {
   // Between the host and the device, once the stream has done its work.
   template <class Number>
   void copy_vector(Number* to, const Number* from) const {
-    cuda::check(cudaMemcpyAsync(to, from, case_.n * sizeof(Number), cudaMemcpyDefault, native(stream_)),
-                "copying a vector");
+    cuda::check(
+        cudaMemcpyAsync(to, from, case_.n * sizeof(Number), cudaMemcpyDefault, native(stream_)),
+        "copying a vector");
     stream_.synchronize();
   }
 
