@@ -9,7 +9,7 @@
 
 // The factorizations. Each has a file of its own, which defines NAME_traits().
 // Add to the end: a checkpoint knows a method by its place.
-#define LADLE_FOR_EACH_METHOD(each) each(lu) each(cholesky) each(qr)
+#define LADLE_FOR_EACH_METHOD(each) each(lu) each(cholesky) each(qr) each(ldlt)
 
 namespace ladle::solvers {
 
