@@ -29,4 +29,13 @@ struct Determinant {
   }
 };
 
+// How many eigenvalues of a Hermitian matrix have each sign; -1 where that is not known.
+struct Inertia {
+  Index positive = -1;
+  Index negative = -1;
+  Index zero = -1;
+
+  bool known() const { return zero >= 0; }
+};
+
 }  // namespace ladle::solvers
