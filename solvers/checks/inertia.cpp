@@ -62,7 +62,7 @@ void warn_of_withheld_determinant(const Problem& problem, Index perturbed, doubl
                                   JobLog& log) {
   log.warn(fmt::format(
       "LDLT found no good pivots inside a diagonal block of {}, and {}. Refinement repairs `x`, "
-      "but `logdet` and `sign` are NaN. For those, use `method: lu`, {}",
+      "but no other result, and `logdet` and `sign` are NaN. For those, use `method: lu`, {}",
       problem.name,
       perturbed > 0 ? fmt::format("perturbed {} of them", perturbed)
                     : fmt::format("its factors have a backward error of {:.1e}", error),
@@ -71,9 +71,9 @@ void warn_of_withheld_determinant(const Problem& problem, Index perturbed, doubl
 
 void warn_of_inertia(const Problem& problem, const Bracket& found, JobLog& log) {
   if (!found.inertia.known()) {
-    log.warn(fmt::format("no factors of {} were accurate enough for `inertia`, which is -1. Use {}{}",
-                         problem.name, problem.type.single ? "`precision: double`, " : "",
-                         pivoting_advice));
+    log.warn(fmt::format(
+        "no factors of {} were accurate enough for `inertia`, which is -1. Use {}{}", problem.name,
+        problem.type.single ? "`precision: double`, " : "", pivoting_advice));
   } else if (found.inertia.zero > 0) {
     log.warn(fmt::format("{} is singular, or nearly so: {}", problem.name, describe_zeros(found)));
   }

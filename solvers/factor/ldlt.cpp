@@ -1,5 +1,6 @@
 #include "solvers/factor/factorization.hpp"
 #include "solvers/kernels/ldlt/kernels.hpp"
+#include "solvers/kernels/products.hpp"
 
 namespace ladle::solvers {
 namespace {
@@ -23,13 +24,13 @@ class Ldlt final : public Factorization<T> {
 
   void factor_panel(const Panel<T>& panel, Queue<T>& queue) const override {
     if (panel.has_diagonal()) factor(panel.diagonal(), panel.footer, queue);
-    if (panel.diagonal_copy.empty()) solve_below(panel, *queue.stream);
+    if (panel.diagonal_copy.empty()) solve_below(panel, queue);
   }
 
   void finish_split_panel(const Panel<T>& panel, Queue<T>& queue) const override {
     if (panel.has_diagonal()) copy(panel.diagonal_copy, panel.diagonal(), *queue.stream);
     this->column_of(panel, queue).broadcast_footer();
-    solve_below(panel, *queue.stream);
+    solve_below(panel, queue);
   }
 
   void apply_panel(const Panel<T>& panel, const PanelStore<T>& panels, Range range,
@@ -37,13 +38,16 @@ class Ldlt final : public Factorization<T> {
     Stream& stream = *queue.stream;
     std::vector<Panel<T>> targets;
     for (const Index k : panels.own(range)) targets.push_back(panels.panel_at(k));
+    Products<T> products(kernels_, queue.split, stream);
+    if (!targets.empty()) products.hold(panel.from(targets.front().diagonal_rows.begin));
     this->column_of(panel, queue).spread_rows(targets, [&](const Panel<T>& a, Matrix<T> l1) {
-      // W = L1 D;  A -= L W^H, in both halves of the diagonal block
+      // W = L1 D;  A -= L W^H
       const Matrix<T> w(queue.scratch, l1.rows(), l1.columns());
       own_.apply_d(ldlt::ByD::multiply, panel.footer, hermitian(), l1, w, stream);
       conjugate_if_symmetric(w, stream);
-      kernels_.multiply(-1, Op::plain, panel.from(a.diagonal_rows.begin), Op::adjoint, w, 1,
-                        a.lower(), stream);
+      const Matrix<T> l = panel.from(a.diagonal_rows.begin);
+      if (a.has_diagonal()) return products.subtract_lower(a.lower(), l, w);
+      products.multiply(-1, Op::plain, l, Op::adjoint, w, 1, a.lower());
     });
   }
 
@@ -120,6 +124,7 @@ class Ldlt final : public Factorization<T> {
         .hermitian = hermitian(),
         .least_pivot = variant_.least_pivot,
         .shift = variant_.shift};
+    own_.mirror(a, hermitian(), stream);
     kernels_.zero(block.l, stream);
     for (Index first = 0; first < n; first += strip - 1) {
       own_.factor_strip(block, first, stream);
@@ -131,11 +136,13 @@ class Ldlt final : public Factorization<T> {
   }
 
   // L21 = A21 P^T L11^-H D^-1
-  void solve_below(const Panel<T>& panel, Stream& stream) const {
+  void solve_below(const Panel<T>& panel, Queue<T>& queue) const {
+    Stream& stream = *queue.stream;
     const Matrix<T> a21 = panel.below();
     own_.swap_columns(a21, panel.footer, stream);
     conjugate_if_symmetric(a21, stream);
-    kernels_.solve(Side::right, Part::unit_lower, Op::adjoint, panel.shared_diagonal(), a21, stream);
+    Products<T>(kernels_, queue.split, stream)
+        .solve(Side::right, Part::unit_lower, Op::adjoint, panel.shared_diagonal(), a21);
     conjugate_if_symmetric(a21, stream);
     own_.apply_d(ldlt::ByD::divide_right, panel.footer, hermitian(), a21, a21, stream);
   }

@@ -45,6 +45,9 @@ class Kernels {
   virtual void apply_d(ByD how, Matrix<T> footer, bool hermitian, Matrix<T> a, Matrix<T> b,
                        Stream& stream) const = 0;
 
+  // Fills the upper half from the lower.
+  virtual void mirror(Matrix<T> a, bool hermitian, Stream& stream) const = 0;
+
   // lacgv
   virtual void conjugate(Matrix<T> a, Stream& stream) const = 0;
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "solvers/kernels/ldlt/pivots.hpp"
+#include "solvers/kernels/ldlt/entries.hpp"
 
 namespace ladle::solvers::ldlt {
 

@@ -22,12 +22,13 @@ struct OneThread {
 
 template <Scalar T, class Visit>
 void visit_entries(Matrix<T> a, Stream& stream, Visit visit) {
-  launch(stream, a, cost_of_entry, [visit, m = checked_int(a.rows()), n = checked_int(a.columns())] {
+  launch(stream, a, cost_of_entry,
+         [visit, m = checked_int(a.rows()), n = checked_int(a.columns())] {
 #pragma omp parallel for
-    for (int j = 0; j < n; ++j) {
-      for (int i = 0; i < m; ++i) visit(i, j);
-    }
-  });
+           for (int j = 0; j < n; ++j) {
+             for (int i = 0; i < m; ++i) visit(i, j);
+           }
+         });
 }
 
 template <Scalar T>
@@ -57,9 +58,12 @@ class OnCpu final : public Kernels<T> {
                   ApplyD<T>{how, Entries<T>(footer), hermitian, Entries<T>(a), Entries<T>(b)});
   }
 
+  void mirror(Matrix<T> a, bool hermitian, Stream& stream) const override {
+    visit_entries(a, stream, Mirror<T>{Entries<T>(a), hermitian});
+  }
+
   void conjugate(Matrix<T> a, Stream& stream) const override {
-    visit_entries(a, stream,
-                  [all = view(a)](int i, int j) { all(i, j) = solvers::conjugate(all(i, j)); });
+    visit_entries(a, stream, Conjugate<T>{Entries<T>(a)});
   }
 };
 

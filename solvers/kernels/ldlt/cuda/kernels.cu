@@ -91,13 +91,6 @@ struct SwapInRow {
   }
 };
 
-template <class N>
-struct Conjugate {
-  Entries<N> a;
-
-  __device__ void operator()(int i, int j) const { a(i, j) = conjugate_if(true, a(i, j)); }
-};
-
 template <class Visit>
 struct AtPosition {
   Index rows;
@@ -137,6 +130,10 @@ class OnGpu final : public Kernels<T> {
                Stream& stream) const override {
     visit_entries(a, stream,
                   ApplyD<N>{how, Entries<N>(footer), hermitian, Entries<N>(a), Entries<N>(b)});
+  }
+
+  void mirror(Matrix<T> a, bool hermitian, Stream& stream) const override {
+    visit_entries(a, stream, Mirror<N>{Entries<N>(a), hermitian});
   }
 
   void conjugate(Matrix<T> a, Stream& stream) const override {

@@ -7,7 +7,8 @@
 #include "framework/core/host_device.hpp"
 #include "solvers/kernels/ldlt/kernels.hpp"
 
-// The arithmetic of D, for both back ends. N is a Scalar, or Thrust's complex number in its place.
+// What both back ends do to an entry.
+// N is a Scalar, or Thrust's complex number in its place.
 namespace ladle::solvers::ldlt {
 
 template <class N>
@@ -102,6 +103,23 @@ struct ApplyD {
     if (left) return pair.transposed().multiply(a(i, j), a(i + 1, j), b(i, j), b(i + 1, j));
     pair.multiply(a(i, j), a(i, j + 1), b(i, j), b(i, j + 1));
   }
+};
+
+template <class N>
+struct Mirror {
+  Entries<N> a;
+  bool hermitian;
+
+  LADLE_HOST_DEVICE void operator()(int i, int j) const {
+    if (i < j) a(i, j) = conjugate_if(hermitian, a(j, i));
+  }
+};
+
+template <class N>
+struct Conjugate {
+  Entries<N> a;
+
+  LADLE_HOST_DEVICE void operator()(int i, int j) const { a(i, j) = conjugate_if(true, a(i, j)); }
 };
 
 }  // namespace ladle::solvers::ldlt
