@@ -35,9 +35,11 @@ template <Scalar T>
 BackwardError solution_error(const Problem& problem, const MatrixNorms& norms,
                              const Scaling& scaling, Norm a, Norm b, HostSpan<T> x,
                              HostSpan<T> residual) {
-  BackwardError error = backward_error(
-      problem, a, b, norm_of(x, problem, scaling.columns, +1),
-      norm_of(residual, problem, problem.tall() ? scaling.columns : scaling.rows, -1));
+  const Exponents& unknowns = scaling.of_unknowns(problem.system_op());
+  const Exponents& equations = scaling.of_equations(problem.system_op());
+  BackwardError error =
+      backward_error(problem, a, b, norm_of(x, problem, unknowns, +1),
+                     norm_of(residual, problem, problem.tall() ? unknowns : equations, -1));
   if (!problem.tall() || problem.saved) return error;
   const long double floor = underflow_floor(problem);
   long double size = b.scaled + floor;
@@ -62,10 +64,11 @@ double cosine(HostSpan<T> u, HostSpan<T> v) {
   return ratio(std::abs(product), std::sqrt(u_squares) * (std::sqrt(v_squares) + floor));
 }
 
-Tolerances::Tolerances(const Problem& problem) {
-  const double unit = epsilon_of(problem.type);
+Tolerances::Tolerances(const Problem& problem, ScalarType type) {
+  const double unit = epsilon_of(type);
   const auto h = static_cast<double>(problem.height());
   good = unit * refinement_bound(h);
+  aim = std::max(unit, good / 16);
   acceptable = unit * final_bound(h);
   stable = unit * stability_bound(h);
   // Its refinement squares the condition number, so it is kept for when there is need.

@@ -111,11 +111,16 @@ double refine_while_it_pays(double error, double goal, Step step) {
 
 // The bounds on a problem's backward errors.
 struct Tolerances {
-  explicit Tolerances(const Problem& problem);
+  explicit Tolerances(const Problem& problem) : Tolerances(problem, problem.type) {}
+  Tolerances(const Problem& problem, ScalarType type);
+
+  // Those for solutions that are not refined.
+  static Tolerances of_factors(const Problem& problem) { return {problem, problem.factor_type()}; }
 
   // No refinement helps dependent columns, of which the job has warned.
   double bound(const RankFlags& flags) const { return flags.dependent ? stable : acceptable; }
 
+  double aim;         // of GMRES: what a direct solve typically gives
   double good;        // refinement stops here
   double acceptable;  // no job ends with more
   double stable;      // factors that give more before refinement are inaccurate

@@ -90,7 +90,7 @@ long double MatrixNorms::least_significant_size() const {
 }
 
 bool MatrixNorms::badly_scaled() const {
-  const auto bad = problem_->type.single ? uneven<float> : uneven<double>;
+  const auto bad = problem_->factor_type().single ? uneven<float> : uneven<double>;
   return bad(of_rows(largest_magnitude)) ||
          (!problem_->wide() && bad(of_columns(largest_magnitude)));
 }
@@ -108,7 +108,15 @@ double MatrixNorms::one_norm() const {
 
 double MatrixNorms::infinity_norm() const {
   const HostSpan<double> sums = of_rows(sum_of_magnitudes);
-  return *std::max_element(sums.begin(), sums.end());
+  return std::min(*std::max_element(sums.begin(), sums.end()), std::numeric_limits<double>::max());
+}
+
+Norms MatrixNorms::for_backward_errors(const Scaling& scaling) const {
+  if (problem_->tall()) return {frobenius_norm(scaling), frobenius_norm(scaling)};
+  const double one = one_norm();
+  const double most = infinity_norm();
+  const Norm of_a{one, one, most};
+  return {of_a, problem_->system_op() == Op::plain ? of_a : Norm{most, most, one}};
 }
 
 Norm MatrixNorms::frobenius_norm(const Scaling& scaling) const {

@@ -10,6 +10,18 @@
 
 namespace ladle::solvers {
 
+// The norms that backward errors use: of A, and of the equations' matrix, which may be its adjoint.
+struct Norms {
+  Norm of_a;
+  Norm of_system;
+
+  // For those of an equilibrated matrix, from those that it had before.
+  Norms with_given(const Norms& before) const {
+    return {{before.of_a.given, of_a.scaled, of_a.infinity},
+            {before.of_system.given, of_system.scaled, of_system.infinity}};
+  }
+};
+
 // The Statistics of A's rows and columns, gathered on the device while A passes through it.
 // A tall matrix's rows are too many, and are left out.
 class MatrixNorms {
@@ -57,6 +69,7 @@ class MatrixNorms {
   double one_norm() const;
   double infinity_norm() const;                       // unless A is tall
   Norm frobenius_norm(const Scaling& scaling) const;  // of a tall matrix
+  Norms for_backward_errors(const Scaling& scaling) const;
 
   // Of a column of M: its 2-norm, and how many equal entries would have its norms.
   double length(Index column) const { return std::sqrt(of_factored(column, sum_of_squares)); }

@@ -9,6 +9,30 @@ namespace {
 std::uint64_t bits(double value) { return std::bit_cast<std::uint64_t>(value); }
 double number(std::uint64_t bits) { return std::bit_cast<double>(bits); }
 
+constexpr Index perturbed_code = 1024;
+
+Index code_of(const Attempt& attempt) {
+  return 2 * static_cast<Index>(attempt.method) + (attempt.equilibrated ? 1 : 0) +
+         (attempt.perturbed ? perturbed_code : 0);
+}
+
+Attempt attempt_of(Index code) {
+  return {static_cast<Method>(code % perturbed_code / 2), code % 2 != 0, code >= perturbed_code};
+}
+
+// A panel's note has its checksum and its determinant. Only LDLT's have the counts of pivots.
+constexpr std::size_t short_note = 4;
+constexpr std::size_t long_note = 6;
+
+Determinant determinant_in(const Scratch::Note& note) {
+  Determinant determinant{number(note[1]), {number(note[2]), number(note[3])}};
+  if (note.size() == long_note) {
+    determinant.negative = static_cast<Index>(note[4]);
+    determinant.perturbed = static_cast<Index>(note[5]);
+  }
+  return determinant;
+}
+
 // It starts with the rank's number, so that Scratch removes it too.
 Path method_file(const JobContext& job) {
   return job.scratch.folder() / fmt::format("{}.method", job.comm.rank());
@@ -16,19 +40,22 @@ Path method_file(const JobContext& job) {
 
 }  // namespace
 
-void note_first_method(Method method, const JobContext& job) {
-  std::ofstream(method_file(job)) << name_of(method) << '\n';
+void note_handover(const Handover& handover, const JobContext& job) {
+  std::ofstream(method_file(job)) << name_of(handover.first_try.value_or(Method::automatic))
+                                  << (handover.in_double ? " double\n" : "\n");
 }
 
-std::optional<Method> noted_first_method(JobContext& job) {
+Handover noted_handover(JobContext& job) {
   std::string name;
-  std::ifstream(method_file(job)) >> name;
+  std::string precision;
+  std::ifstream(method_file(job)) >> name >> precision;
   Index code = 0;
   for (const Method method : factorizations()) {
     if (name == name_of(method)) code = static_cast<Index>(method);
   }
   code = job.comm.all_reduce_value(code, Reduction::min);
-  return code == 0 ? std::nullopt : std::optional(static_cast<Method>(code));
+  return {.first_try = code == 0 ? std::nullopt : std::optional(static_cast<Method>(code)),
+          .in_double = !job.comm.any(precision != "double")};
 }
 
 std::optional<ResumePoint> Checkpoint::resume() {
@@ -50,12 +77,10 @@ std::optional<ResumePoint> Checkpoint::resume() {
 
   const Index first_missing = restore(notes, q) * distribution.ranks + q;
   ResumePoint point{
-      {static_cast<Method>(code / 2), code % 2 != 0},
+      attempt_of(code),
       std::min(comm.all_reduce_value(first_missing, Reduction::min), distribution.blocks())};
   const Index own = distribution.owned_before(point.panels, q);
-  for (Index i = 1; i <= own; ++i) {
-    point.determinant *= {number(notes[i][1]), {number(notes[i][2]), number(notes[i][3])}};
-  }
+  for (Index i = 1; i <= own; ++i) point.determinant *= determinant_in(notes[i]);
   job_.scratch.keep_notes(1 + own);
   // The report counts in slabs.
   if (comm.is_root()) job_.log.count_resumed(ceil_div(point.panels, layout_.slab_step()));
@@ -76,7 +101,7 @@ Index Checkpoint::restore(const std::vector<Scratch::Note>& notes, int q) {
   for (Index own = 0; own + 1 < std::ssize(notes); ++own) {
     const Scratch::Note& note = notes[own + 1];
     const Range bytes = layout_.stored_bytes(own * layout_.columns.ranks + q);
-    if (note.size() != 4 || !store_.restore(bytes, note[0])) {
+    if ((note.size() != short_note && note.size() != long_note) || !store_.restore(bytes, note[0])) {
       job_.log.warn(restart_warning);
       return own;
     }
@@ -90,7 +115,7 @@ void Checkpoint::begin(const Attempt& attempt) {
   due_end_ = 0;
   job_.scratch.keep_notes(0);
   job_.scratch.note(
-      {2 * static_cast<std::uint64_t>(attempt.method) + (attempt.equilibrated ? 1 : 0)});
+{static_cast<std::uint64_t>(code_of(attempt))});
 }
 
 void Checkpoint::note_panel(Index panel, std::uint64_t checksum, const Determinant& determinant) {
@@ -109,8 +134,11 @@ void Checkpoint::note_panel(Index panel, std::uint64_t checksum, const Determina
 }
 
 void Checkpoint::note(std::uint64_t checksum, const Determinant& determinant) {
-  job_.scratch.note({checksum, bits(determinant.logarithm), bits(determinant.sign.real()),
-                     bits(determinant.sign.imag())});
+  Scratch::Note entry{checksum, bits(determinant.logarithm), bits(determinant.sign.real()),
+                      bits(determinant.sign.imag()), static_cast<std::uint64_t>(determinant.negative),
+                      static_cast<std::uint64_t>(determinant.perturbed)};
+  if (determinant.negative == 0 && determinant.perturbed == 0) entry.resize(short_note);
+  job_.scratch.note(entry);
 }
 
 }  // namespace ladle::solvers

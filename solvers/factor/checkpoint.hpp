@@ -12,6 +12,7 @@ namespace ladle::solvers {
 struct Attempt {
   Method method = Method::lu;
   bool equilibrated = false;
+  bool perturbed = false;  // small pivots are raised
 };
 
 // How far an attempt has come.
@@ -21,10 +22,16 @@ struct ResumePoint {
   Determinant determinant;  // of this rank's share of them
 };
 
-// A run that `auto` planned again notes its first method beside the journal, which only a plan for
-// that method can read. It is a hint: without it, the earlier methods are tried again.
-void note_first_method(Method method, const JobContext& job);
-std::optional<Method> noted_first_method(JobContext& job);  // collective
+// What the earlier plans of a job have ruled out.
+struct Handover {
+  std::optional<Method> first_try;  // of `auto`
+  bool in_double = false;           // mixed precision has given way
+};
+
+// A run that was planned again notes why beside the journal, which only a like plan can read. It
+// is a hint: without it, what was ruled out is tried again.
+void note_handover(const Handover& handover, const JobContext& job);
+Handover noted_handover(JobContext& job);  // collective
 
 // The journal of a factorization. A finished panel never changes, so it is its own checkpoint: the
 // journal has only the attempt, and then a note for each of this rank's panels that is on the disk.

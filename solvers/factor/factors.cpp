@@ -13,6 +13,7 @@ Range hull(Range a, Range b) {
 template <Scalar T>
 void Factors<T>::solve(Op op, Matrix<T> x, Sharing sharing, Index first_row) const {
   on_own_rows(x, sharing, [&](Matrix<T> own) {
+    method_.begin_solve(op, own, panels_.trailing());
     substitute(first_half(op, first_row), own, sharing);
     second_half(op, own, sharing);
   });
@@ -26,6 +27,7 @@ void Factors<T>::solve_half(Matrix<T> x, Sharing sharing, Index first_row) const
 
 template <Scalar T>
 void Factors<T>::advance_solve(Op op, const Panel<T>& panel, Matrix<T> x) const {
+  if (panel.columns.begin == 0) method_.begin_solve(op, x, panels_.trailing());
   take_step(first_half(op, 0), panel, x);
 }
 
@@ -56,6 +58,8 @@ void Factors<T>::second_half(Op op, Matrix<T> x, Sharing sharing) const {
   kernels_.zero(x.below(panels_.local_row(panels_.layout().columns.length)),
                 *panels_.trailing().stream);
   substitute({Factor::lower, Op::adjoint}, x, sharing);
+  method_.end_solve(op, x, panels_.trailing());
+  panels_.grid().wait(*panels_.trailing().stream);
 }
 
 // Either X travels along the process rows to each panel, or the panels travel to each X.

@@ -16,6 +16,7 @@ class Factors {
 
   Method method() const { return method_.method(); }
   const MethodTraits& traits() const { return method_.traits(); }
+  const MatrixTransfer<T>& transfer() const { return panels_.transfer(); }
 
   // getrs, potrs or gels: X = op(M)^-1 X, or the pseudo-inverse. X has M's height; where M is tall,
   // the shorter of its two forms is at the top. No rank's X has anything but zeros above

@@ -20,15 +20,23 @@ std::vector<Strategy> heeding(Grid asked, std::vector<Strategy> strategies) {
   return strategies;
 }
 
+// A strategy that hands over to a sequel leaves the last word to that.
+std::vector<Strategy> reporting(const char* precision, std::vector<Strategy> strategies) {
+  for (Strategy& strategy : strategies) {
+    strategy.run = [precision, run = std::move(strategy.run)](JobContext& job) {
+      run(job);
+      if (!job.sequel) job.log.add_figures({.precision = precision, .refinement_steps = 0});
+    };
+  }
+  return strategies;
+}
+
 class SolveJob final : public Job {
  public:
   explicit SolveJob(Problem problem) : problem_(std::move(problem)) {}
 
   std::vector<Strategy> strategies(const Resources& resources) const override {
-    if (problem_.batch) return {batch_strategy(batch::Request(problem_), resources)};
-    std::vector<Strategy> all = sweep_strategies(problem_, resources);
-    if (auto tall = tall_strategy(problem_, resources)) all.push_back(std::move(*tall));
-    return resources.grid ? heeding(*resources.grid, std::move(all)) : all;
+    return reporting(problem_.mixed ? "mixed" : precision_name(problem_.type), offered(resources));
   }
 
   bool takes_grid() const override { return !problem_.batch; }
@@ -39,7 +47,7 @@ class SolveJob final : public Job {
     if (!problem_.want.factors) return datasets;
     const Index width = std::min(problem_.block_size.value_or(widest_panel), problem_.order());
     const std::vector<DatasetSpec> factors =
-        factor_datasets(problem_.output, problem_.type, problem_.rows, problem_.columns,
+        factor_datasets(problem_.output, problem_.factor_type(), problem_.rows, problem_.columns,
                         footer_rows(problem_.last_method(), width));
     datasets.insert(datasets.end(), factors.begin(), factors.end());
     return datasets;
@@ -48,6 +56,13 @@ class SolveJob final : public Job {
   std::vector<std::string> warnings() const override { return problem_.warnings(); }
 
  private:
+  std::vector<Strategy> offered(const Resources& resources) const {
+    if (problem_.batch) return {batch_strategy(batch::Request(problem_), resources)};
+    std::vector<Strategy> all = sweep_strategies(problem_, resources);
+    if (auto tall = tall_strategy(problem_, resources)) all.push_back(std::move(*tall));
+    return resources.grid ? heeding(*resources.grid, std::move(all)) : all;
+  }
+
   Problem problem_;
 };
 

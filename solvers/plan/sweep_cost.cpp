@@ -10,7 +10,11 @@ namespace {
 constexpr double unpinning_rate = 5e10;  // bytes a second, on one thread of the driver
 constexpr double call_seconds = 1e-6;    // for one read from the page cache, however short
 
-// Seconds for the parts of a job, if its first attempt succeeds and needs no refinement.
+// Of GMRES from single factors. Large Gaussian matrices take 8 or 9, and kernels 4 to 10.
+constexpr double mixed_steps = 7;
+
+// Seconds for the parts of a job, if its first attempt succeeds and, unless it is mixed, needs no
+// refinement.
 class Cost {
  public:
   Cost(const Problem& problem, const SweepPlan& plan, const Resources& resources,
@@ -23,6 +27,8 @@ class Cost {
         machine_(rates_through(plan.staging.ring, resources)),
         speeds_(speeds),
         grid_(layout_, problem.planned_method(), problem.type.complex, resources, speeds),
+        product_rate_(plan.mixed ? resources.profile.rate(flop_rate_name({}), speeds.peak_flops / 2)
+                                 : speeds.flop_rate(layout_.width())),
         concurrent_(speeds.copies_overlap),
         threads_(resources.threads),
         ranks_(resources.ranks),
@@ -35,15 +41,22 @@ class Cost {
         share_(static_cast<double>(layout_.most_local_rows() * layout_.most_local_columns() *
                                    layout_.scalar_bytes)),
         stored_(layout_.half() ? std::min(share_, static_cast<double>(layout_.store.size))
-                               : share_) {}
+                               : share_),
+        widening_(plan.mixed ? 2 : 1),
+        kept_(static_cast<double>(plan.kept_input) /
+              static_cast<double>(plan.input_layout().store.size)),
+        solves_(plan.mixed ? 1 + mixed_steps : 1),
+        products_(!problem.a ? 0 : plan.mixed ? 2 + mixed_steps : problem.tall() ? 2 : 1) {}
 
   double total() const {
     // A CPU's device memory is RAM, whose pages it must first get.
     const Index columns = layout_.in_core() ? layout_.most_local_columns() : layout_.slab_columns();
     const double touched = static_cast<double>(columns * layout_.column_bytes()) *
                            (layout_.in_core() ? stored_ / share_ : 1);
-    const double touching = concurrent_ ? 0 : touched / machine_.first_touch;
-    const double filling = problem_.saved ? read_blocks(stored_) + keep() : factor();
+    const double touching =
+        concurrent_ ? 0 : (touched + static_cast<double>(plan_.kept_input)) / machine_.first_touch;
+    const double filling =
+        problem_.saved ? read_blocks(stored_) + keep() + supply(kept_ * stored_) : factor();
     const double saving = problem_.want.factors ? fetch(stored_) + share_ / machine_.file_write : 0;
     const double unpinning = layout_.pinned ? away() * stored_ / unpinning_rate : 0;
     return touching + filling + solve() + invert() + saving + unpinning;
@@ -53,11 +66,11 @@ class Cost {
   double factor() const {
     const auto [left_looking, right_looking, panels] =
         ranks_ == 1 ? sweep_alone() : grid_.factor(fetch(1));
-    const double reading = read_blocks(stored_);
+    const double reading = supply(stored_);
     if (plan_.library) {
       return reading + speeds_.library_start_seconds + speeds_.library_ratio * right_looking;
     }
-    const double other_half = plan_.reads_half(problem_) ? 0 : read_blocks(share_ - stored_);
+    const double other_half = plan_.reads_half(problem_) ? 0 : supply(share_ - stored_);
     if (layout_.in_core()) {
       return other_half + behind(reading, left_looking + right_looking, panels);
     }
@@ -120,7 +133,6 @@ class Cost {
 
   double solve() const {
     const auto leading = static_cast<double>(plan_.leading_rhs(problem_));
-    const double checks = !problem_.a ? 0 : problem_.tall() ? 2 : 1;
     // The block goes from owner to owner, and one process column works at a time.
     const double block_bytes = (leading + probe_count) * bytes_ / n_;
     const double hop =
@@ -128,29 +140,36 @@ class Cost {
     const double pass = steps(2 * panels_) + 2 * panels_ * hop + refetch() +
                         2 * bytes_ / process_rows_ / machine_.device_copy;
     const double estimate = problem_.saved ? 0 : 2 * pass;
-    const double check = checks * reread();
-    const double first =
-        (plan_.starts_early ? 0.5 : 1) * pass + (1 + checks) * compute(flops_for(leading)) +
-        (plan_.estimates_beside_check(problem_) ? std::max(estimate, check) : estimate + check);
+    const double check = reread();
+    const double first = (plan_.starts_early ? 0.5 : solves_) * pass + products_ * check + estimate -
+                         (plan_.estimates_beside_check(problem_) ? std::min(estimate, check) : 0) +
+                         solves_ * compute(flops_for(leading)) + products_ * multiply(leading);
 
     const double others = static_cast<double>(problem_.nrhs) - leading;
     const double rounds = std::ceil(others / ranks_ / static_cast<double>(plan_.block_columns));
-    const double passing =
-        read_blocks(share_) + panels_ * grid_.row().hop(bytes_ / process_rows_ / panels_);
-    const double rereading = plan_.keeps_input && ranks_ == 1 ? 0 : checks * rounds * passing;
-    const double rhs_bytes = static_cast<double>(problem_.nrhs) * bytes_ / n_ / ranks_;
-    return first + distributed_solves(others, rounds) +
-           checks * compute(flops_for(others)) / ranks_ + rereading + 5 * read(rhs_bytes) +
-           rhs_bytes / machine_.file_write;
+    const double passing = (1 - kept_) * supply(share_) +
+                           panels_ * grid_.row().hop(widening_ * bytes_ / process_rows_ / panels_);
+    const double rhs_bytes = static_cast<double>(problem_.nrhs) * widening_ * bytes_ / n_ / ranks_;
+    return first + solves_ * distributed_solves(others, rounds) +
+           products_ * (multiply(others) / ranks_ + rounds * passing) +
+           (1 + 2 * solves_ + 2 * products_) * read(rhs_bytes) +
+           (problem_.omit.x ? 0 : rhs_bytes / machine_.file_write);
   }
 
-  // A, to check the first block.
+  // A pass over A, for the first block.
   double reread() const {
-    if (plan_.keeps_input) return 0;
-    return plan_.checks_on_host(plan_.first_block_columns(problem_))
-               ? share_ / machine_.file_read
-               : read_blocks(plan_.reads_half(problem_) ? stored_ : share_);
+    if (plan_.checks_on_host(plan_.first_block_columns(problem_))) {
+      return widening_ * share_ / machine_.file_read;
+    }
+    return (1 - kept_) * supply(plan_.reads_half(problem_) ? stored_ : share_) +
+           widening_ * share_ / machine_.device_copy / 2;
   }
+
+  // By A, in the precision of the results.
+  double multiply(double columns) const { return flops_for(columns) / product_rate_; }
+
+  // The part of A whose factors have so many bytes, on the device.
+  double supply(double bytes) const { return read_blocks(widening_ * bytes); }
 
   double invert() const {
     if (plan_.inverse_columns == 0) return 0;
@@ -237,6 +256,7 @@ class Cost {
   Profile::Machine machine_;
   const Speeds& speeds_;
   GridCost grid_;
+  double product_rate_;
   bool concurrent_;  // whether transfers go on while the device computes
   double threads_;
   double ranks_;
@@ -248,6 +268,10 @@ class Cost {
   double bytes_;   // of the matrix
   double share_;   // of the rank that has most
   double stored_;  // of that, which may be half
+  double widening_;  // from the factors' bytes to A's
+  double kept_;      // the part of A that stays on the device
+  double solves_;    // for each right-hand side
+  double products_;  // with A, likewise
 };
 
 }  // namespace

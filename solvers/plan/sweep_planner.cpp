@@ -9,6 +9,12 @@ namespace {
 constexpr Index widest_block = 8192;    // wider ones are no faster
 constexpr Index narrowest_in_core = 8;  // narrower panels are slower than spilling
 
+// The steps in a cycle of GMRES: the fewest that make headway, what most systems need in all, and
+// what those near the limit of single precision do.
+constexpr Index least_depth = 6;
+constexpr Index usual_depth = 10;
+constexpr Index most_depth = 32;
+
 // What a plan spends on the device to save time, from most to least.
 enum class Spending { second_copy, two_buffers, one_buffer };
 
@@ -54,11 +60,14 @@ class SweepPlanner {
  private:
   bool in_core() const { return choice_.tier == Tier::device; }
 
+  // A copy of half would not spare the check from reading the other half.
+  bool may_keep_input() const {
+    return in_core() && (choice_.extent == Extent::square || problem_.declared_hermitian());
+  }
+
   // Returns whether the budgets denied the plan nothing.
   bool try_width(Index width) {
-    // A copy of half would not spare the check from reading the other half.
-    const bool stores_all = choice_.extent == Extent::square || problem_.declared_hermitian();
-    const Spending most = in_core() && speeds_.copies_overlap && !problem_.saved && stores_all
+    const Spending most = may_keep_input() && speeds_.copies_overlap && !problem_.saved && !problem_.mixed
                               ? Spending::second_copy
                               : Spending::two_buffers;
     bool had_all = true;
@@ -84,7 +93,7 @@ class SweepPlanner {
         choice_.extent == Extent::square ? problem_.laid_out_method() : problem_.planned_method();
     SweepLayout layout =
         SweepLayout::of(problem_.height(), problem_.order(), width, footer_rows(method, width),
-                        problem_.scalar_bytes(), choice_.grid, choice_.extent);
+                        element_type(problem_.factor_type()).size, choice_.grid, choice_.extent);
     layout.store.on_device = in_core() ? layout.store.size : 0;
     layout.store.on_host = choice_.tier == Tier::host ? layout.store.size : 0;
     // One buffer is enough, and another lets the next panel travel meanwhile. Out of core, a rank
@@ -96,9 +105,11 @@ class SweepPlanner {
     return {
         .layout = layout,
         .staging = staging,
+        .mixed = problem_.mixed,
         .block_columns = probe_count,
         .inverse_columns = problem_.want.inverse || problem_.want.inverse_diagonal ? 1 : 0,
-        .keeps_input = spending == Spending::second_copy,
+        .krylov_depth = problem_.mixed || traits_of(method).perturbs ? least_depth : 0,
+        .kept_input = spending == Spending::second_copy ? layout.store.size : 0,
         .library = choice_.by_library ? std::optional(library_workspace(layout)) : std::nullopt};
   }
 
@@ -144,6 +155,7 @@ class SweepPlanner {
     // What the predictions make little of gets only a share, so that it cannot starve the rest.
     const Bytes spare = resources_.budget.device - footprint(plan).device;
 
+    if (plan.krylov_depth > 0) grow(plan, plan.krylov_depth, usual_depth);
     grow(plan, plan.block_columns, std::min(nrhs, few_rhs) + probe_count);
     if (layout.reflected_columns > 0) {
       const Bytes share = std::min(resources_.budget.device / 32, spare / 4);
@@ -170,12 +182,13 @@ class SweepPlanner {
       grow(plan, layout.slab_panels, own_panels);
     }
     grow(plan, plan.block_columns, std::min(nrhs + probe_count, widest_block));
+    if (plan.krylov_depth > 0) deepen(plan);
     if (plan.inverse_columns > 0) {
       // Later blocks of the identity have more leading zeros to skip, so several beat one.
       grow(plan, plan.inverse_columns,
            std::min(std::max(width, ceil_div(problem_.order(), 4 * ranks)), widest_block));
     }
-    if (!in_core() && !problem_.saved && ranks == 1) {
+    if (!in_core() && !problem_.saved && !plan.mixed && ranks == 1) {
       plan.starts_early = true;
       plan.starts_early = fits(plan);
     }
@@ -187,12 +200,37 @@ class SweepPlanner {
     }
   }
 
-  void offer(SweepPlan plan) {
+  // Few systems need long cycles, so these take no more than a share of what is left.
+  void deepen(SweepPlan& plan) const {
+    const auto bytes = [&](Index depth) {
+      return gmres_workspace(problem_.order(), plan.block_columns, depth) * problem_.scalar_bytes();
+    };
+    const Bytes room = bytes(plan.krylov_depth) + (resources_.budget.host - footprint(plan).host) / 2;
+    plan.krylov_depth = largest_that(plan.krylov_depth, most_depth,
+                                     [&](Index depth) { return bytes(depth) <= room; });
+  }
+
+  // Each step of refinement passes over A, so a mixed plan may keep as much of it as fits.
+  void offer(const SweepPlan& plan) {
+    if (plan.mixed && may_keep_input()) {
+      SweepPlan keeping = plan;
+      const Bytes all = plan.input_layout().store.size;
+      const Bytes room = resources_.budget.device - footprint(plan).device;
+      keeping.kept_input = std::min(all, round_down(room, arena_alignment));
+      short_of_device_ |= keeping.kept_input < all;
+      // A CPU's copy would take as much memory as the page cache has, and be no faster.
+      const bool pays = speeds_.copies_overlap || !problem_.has_plain_rows();
+      if (pays && keeping.kept_input > 0) offer_as_it_is(keeping);
+    }
+    offer_as_it_is(plan);
+  }
+
+  void offer_as_it_is(SweepPlan plan) {
     const SweepLayout& layout = plan.layout;
     // The host checks with short reads, which suit only a file that stays in the page cache.
     plan.host_may_check =
-        problem_.has_plain_rows() && !plan.keeps_input && !layout.split() &&
-        footprint(plan).host + layout.most_local_columns() * layout.column_bytes() <=
+        problem_.has_plain_rows() && problem_.system == SystemOp::plain && plan.kept_input == 0 && !layout.split() &&
+        footprint(plan).host + layout.most_local_columns() * plan.input_layout().column_bytes() <=
             resources_.budget.host;
 
     if (choice_.tier == Tier::disk) return offer_with_caches(plan);

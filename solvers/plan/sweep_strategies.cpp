@@ -40,7 +40,9 @@ class SweepStrategies {
   // it, which costs least if it is stored whole.
   std::vector<Extent> extents(Tier tier, bool by_library) const {
     if (by_library || !traits_of(problem_.planned_method()).hermitian) return {Extent::square};
-    if (tier != Tier::device || problem_.declared_hermitian()) return {Extent::lower_half};
+    if (tier != Tier::device || problem_.declared_hermitian() || problem_.declared_symmetric()) {
+return {Extent::lower_half};
+}
     return {Extent::square, Extent::lower_half};
   }
 
@@ -102,6 +104,7 @@ class SweepStrategies {
   std::string detail(const SweepPlan& plan) const {
     const SweepLayout& layout = plan.layout;
     std::string text = fmt::format("panels of {} columns", layout.width());
+    if (plan.mixed) text = "single " + text;
     if (plan.library) return "factored in one call, and kept as " + text;
     if (layout.half()) text += ", of the lower half";
     if (problem_.saved) return text + ", from saved factors";

@@ -1,5 +1,8 @@
 #include "solvers/solve/blocks.hpp"
 
+#include "solvers/checks/accuracy.hpp"
+#include "solvers/matrix/rounding.hpp"
+
 namespace ladle::solvers {
 
 template <Scalar T>
@@ -10,12 +13,12 @@ HostMatrix<T> BlockOperators<T>::on_host(Use use, Index rows, Index columns) con
 
 template <Scalar T>
 DeviceSpan<T> BlockOperators<T>::block_memory(int which) const {
-  return memory_.sweep.slab.as<T>().from(which * plan_.block_columns * plan_.layout.block_stride());
+  return memory_.sweep.slab.as<T>().from(which * plan_.block_columns * memory_.input_layout.block_stride());
 }
 
 template <Scalar T>
 Matrix<T> BlockOperators<T>::on_device(int which, Index columns) const {
-  return {block_memory(which), plan_.layout.rows.length, columns, plan_.layout.block_stride()};
+  return {block_memory(which), plan_.layout.rows.length, columns, memory_.input_layout.block_stride()};
 }
 
 template <Scalar T>
@@ -31,16 +34,49 @@ void BlockOperators<T>::through_device(HostMatrix<T> from, HostMatrix<T> to,
 template <Scalar T>
 void BlockOperators<T>::solve(Op op, HostMatrix<T> from, HostMatrix<T> to, Sharing sharing,
                               Index first_row) {
+  if (single_factors_) return solve_in_single(op, from, to, sharing, first_row);
   through_device(from, to, [&](Matrix<T> x) {
-    factors_.solve(problem_.on_factored(op), x, sharing, first_row);
+    factors().solve(problem_.on_factored(op), x, sharing, first_row);
+  });
+}
+
+// Each column is scaled into the range of single, and back.
+template <Scalar T>
+void BlockOperators<T>::solve_in_single(Op op, HostMatrix<T> from, HostMatrix<T> to,
+                                        Sharing sharing, Index first_row) {
+  using F = Single<T>;
+  const auto phase = log_.phase("solve");
+  const Factors<F>& factors = single_factors_.value();
+  constexpr int reach = std::numeric_limits<Real<T>>::max_exponent - 2;  // with a finite reciprocal
+  std::vector<Real<T>> scales(from.columns());
+  transfer().staging().threads().for_each(from.columns(), [&](Index j) {
+    const int exponent = normalizer(exponent_of(static_cast<double>(largest_of(from.column(j)))));
+    scales[j] = std::ldexp(Real<T>{1}, std::clamp(exponent, -reach, reach));
+  });
+  const Matrix<F> x(memory_.sweep.slab.as<F>(), from.rows(), from.columns(),
+                    plan_.layout.block_stride());
+  factors.transfer().upload(x, Layout::column_major, [&](const Box& box, HostMatrix<F> tile) {
+    const HostMatrix<T> part = from.block(box);
+    for (Index j = 0; j < tile.columns(); ++j) {
+      std::ranges::transform(part.column(j), tile.column(j).begin(),
+                             [by = scales[box.columns.begin + j]](T value) { return F(value * by); });
+    }
+  });
+  factors.solve(problem_.on_factored(op), x, sharing, first_row);
+  factors.transfer().download(x, [&](const Box& box, HostMatrix<F> tile) {
+    const HostMatrix<T> part = to.block(box);
+    for (Index j = 0; j < tile.columns(); ++j) {
+      std::ranges::transform(tile.column(j), part.column(j).begin(),
+                             [by = 1 / scales[box.columns.begin + j]](F value) { return T(value) * by; });
+    }
   });
 }
 
 template <Scalar T>
 void BlockOperators<T>::solve_triangle(Op op, HostMatrix<T> x, Sharing sharing) {
   through_device(x, x, [&](Matrix<T> y) {
-    if (op == Op::adjoint) return factors_.solve_half(y.top(x.rows()), sharing, 0);
-    factors_.finish_solve(Op::plain, y.top(x.rows()), sharing);
+    if (op == Op::adjoint) return factors().solve_half(y.top(x.rows()), sharing, 0);
+    factors().finish_solve(Op::plain, y.top(x.rows()), sharing);
   });
 }
 
@@ -48,7 +84,7 @@ template <Scalar T>
 void BlockOperators<T>::make_null_vector(HostMatrix<T> z) {
   fill_random(z.column(0));
   std::fill_n(z.data(), problem_.order(), T{0});
-  through_device(z, z, [&](Matrix<T> y) { factors_.multiply_by_q(y, Sharing::replicated); });
+  through_device(z, z, [&](Matrix<T> y) { factors().multiply_by_q(y, Sharing::replicated); });
 }
 
 template <Scalar T>

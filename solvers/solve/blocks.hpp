@@ -12,16 +12,25 @@ class BlockOperators {
  public:
   enum Use { of_rhs, of_solutions, of_residuals };
 
+  // A mixed plan's factors are single. Then only solve() can use them.
+  template <Scalar F>
   BlockOperators(const Problem& problem, const SweepPlan& plan, const SweepJobMemory& memory,
-                 const Factors<T>& factors, InputMatrix<T>& matrix, JobLog& log)
+                 const Factors<F>& factors, InputMatrix<T>& matrix, JobLog& log)
       : problem_(problem),
         plan_(plan),
         memory_(memory),
-        factors_(factors),
+        method_(factors.method()),
         matrix_(matrix),
-        log_(log) {}
+        log_(log) {
+    if constexpr (std::same_as<F, T>) {
+      factors_.emplace(factors);
+    } else {
+      single_factors_.emplace(factors);
+    }
+  }
 
-  const Factors<T>& factors() const { return factors_; }
+  Method method() const { return method_; }
+  const Factors<T>& factors() const { return factors_.value(); }
   Stream& stream() const { return *matrix_.panels().trailing().stream; }
   const MatrixTransfer<T>& transfer() const { return matrix_.panels().transfer(); }
 
@@ -46,13 +55,17 @@ class BlockOperators {
 
  private:
   DeviceSpan<T> block_memory(int which) const;
+  void solve_in_single(Op op, HostMatrix<T> from, HostMatrix<T> to, Sharing sharing,
+                       Index first_row);
   void through_device(HostMatrix<T> from, HostMatrix<T> to,
                       const std::function<void(Matrix<T>)>& work);
 
   const Problem& problem_;
   const SweepPlan& plan_;
   const SweepJobMemory& memory_;
-  Factors<T> factors_;
+  Method method_;
+  std::optional<Factors<T>> factors_;
+  std::optional<Factors<Single<T>>> single_factors_;
   InputMatrix<T>& matrix_;
   JobLog& log_;
 };

@@ -79,7 +79,7 @@ void save_factors(const Problem& problem, const Scaling& scaling, PanelStore<T>&
   const SweepLayout& layout = panels.layout();
   const Index height = problem.height() + panels.footer().rows;
   const std::vector<Region> regions = job.output.create(factor_datasets(
-      problem.output, problem.type, problem.rows, problem.columns, panels.footer().rows));
+      problem.output, problem.factor_type(), problem.rows, problem.columns, panels.footer().rows));
 
   std::atomic<std::uint64_t> sum = 0;
   const auto write = [&](const Box& place, HostMatrix<T> tile) {
@@ -108,6 +108,7 @@ void save_factors(const Problem& problem, const Scaling& scaling, PanelStore<T>&
                             .width = layout.width(),
                             .adjoint = problem.adjoint,
                             .complex_matrix = problem.complex_matrix,
+                            .mixed = problem.mixed,
                             .shift = problem.shift,
                             .triangle = problem.triangle,
                             .symmetry = problem.symmetry,
@@ -166,10 +167,11 @@ void load_factors(const Problem& problem, Scaling& scaling, PanelStore<T>& panel
 template <Scalar T>
 bool are_mismatched(const Input<T>& input, double probe_error) {
   const Problem& problem = input.problem();
-  const Summary& summary = problem.saved.value().record.value().summary;
+  const FactorRecord& record = problem.saved.value().record.value();
+  const Summary& summary = record.summary;
   if (std::isinf(probe_error)) require_finite_matrix(input);
   // The probes are the same in every job, so only the rounding of their solves may differ.
-  const Tolerances tolerances(problem);
+  const Tolerances tolerances = Tolerances::of_factors(problem);
   // Where their error was not saved, only Cholesky is sure to have had a small one.
   const double bound = summary.probe_error || traits_of(problem.method).definite
                            ? 2 * tolerances.acceptable + 4 * summary.probe_error.value_or(0)
@@ -177,8 +179,10 @@ bool are_mismatched(const Input<T>& input, double probe_error) {
   bool mismatched = probe_error > bound;
   if (summary.sample) {
     const DiagonalSample found = sample_diagonal(input);
+    const bool both_double = !problem.type.single && (!problem.mixed || record.mixed);
+    const double slack = 4 * (both_double ? epsilon<double> : epsilon<float>);
     for (const auto part : {&DiagonalSample::diagonal, &DiagonalSample::beside}) {
-      mismatched |= std::abs(found.*part - *summary.sample.*part) > 4 * epsilon<T> * found.*part;
+      mismatched |= std::abs(found.*part - *summary.sample.*part) > slack * found.*part;
     }
   }
   if (!input.transfer().comm().any(mismatched)) return false;

@@ -54,7 +54,9 @@ void InputMatrix<T>::arrived(Index number, const Panel<T>& panel, Stream& stream
   for (const auto& run : stored_rows(panel)) {
     measure({run.global, panel.columns}, panel.rows(run.local), stream);
   }
-  if (!copy_.empty()) copy(kept(number).body, panel.body, stream);
+  if (has_room_for(number) && kept(number).body.data() != panel.body.data()) {
+    copy(kept(number).body, panel.body, stream);
+  }
   arrived_[number] = true;
 }
 

@@ -12,7 +12,7 @@ namespace ladle::solvers {
 template <Scalar T>
 class InputMatrix final : public PanelSource<T> {
  public:
-  // `copy` is empty, or has room to keep this rank's panels. If M is `mirrored`, its blocks below
+  // `copy` has room to keep some of this rank's first panels. If M is `mirrored`, its blocks below
   // the diagonal stand for those above, which are never read.
   InputMatrix(const Input<T>& input, const MatrixNorms& norms, Kernels<T>& kernels,
               PanelStore<T>& panels, DeviceBytes copy, bool mirrored, JobContext& job)
@@ -23,9 +23,13 @@ class InputMatrix final : public PanelSource<T> {
         copy_(copy),
         mirrored_(mirrored),
         log_(job.log),
-        filling_(job.device.make_stream()) {}
+        filling_(job.device.make_stream(Priority::high)) {}
 
   PanelStore<T>& panels() const { return panels_; }
+
+  // A panel's place in the copy.
+  bool has_room_for(Index panel) const { return layout_.stored_bytes(panel).end <= copy_.size(); }
+  Panel<T> kept(Index panel) const;
 
   Event read(const Panel<T>& to) override;
   void arrived(Index number, const Panel<T>& panel, Stream& stream) override;
@@ -64,10 +68,9 @@ class InputMatrix final : public PanelSource<T> {
   Runs multiplied_rows(Index panel) const {
     return own_rows({mirrored_ ? panel : 0, layout_.rows.blocks()});
   }
-  bool is_kept(Index panel) const { return arrived_[panel] && !copy_.empty(); }
+  bool is_kept(Index panel) const { return arrived_[panel] && has_room_for(panel); }
   Range mirrored_rows(const Box& place) const;
   void measure(const Box& place, Matrix<T> tile, Stream& stream) const;
-  Panel<T> kept(Index panel) const;
 
   const Input<T>& input_;
   const MatrixNorms& norms_;

@@ -29,11 +29,11 @@ template <Scalar T>
 void Results<T>::check_range(HostSpan<T> x, long double least) const {
   const long double largest = largest_of(x);
   check_underflow("x", (largest > 0 ? largest : least) / least_normal<T>, problem_.type, job_.log);
-  if (!scaling_.columns.active()) return;
+  if (!unknowns_.active()) return;
   long double given = 0;
   bool lost = false;  // an entry that the scaled system has
   for (Index i = 0; i < x.size(); ++i) {
-    const long double size = std::ldexp(modulus_of(x[i]), scaling_.columns[i]);
+    const long double size = std::ldexp(modulus_of(x[i]), unknowns_[i]);
     given = std::max(given, size);
     lost |= size < least_normal<T> && modulus_of(x[i]) >= least_normal<T>;
   }
@@ -52,9 +52,10 @@ void Results<T>::write_solutions(Range rhs, HostMatrix<T> x, HostSpan<const doub
     const Range rows = chunk_of(x.rows(), step, band);
     for (Index j = 0; j < x.columns(); ++j) {
       for (Index i = rows.begin; i < rows.end; ++i) {
-        by_rows(j, i) = finite(scale(x(i, j), scaling_.columns[i]), Result::x);
+        by_rows(j, i) = finite(scale(as_asked(x(i, j)), unknowns_[i]), Result::x);
       }
     }
+    if (problem_.omit.x) return;
     if (rhs.size() == problem_.nrhs) {
       return write(Result::x, rows.begin * problem_.nrhs, by_rows.columns(rows).span());
     }
@@ -72,10 +73,10 @@ void Results<T>::write_quadratic_forms(Range rhs, HostMatrix<T> b, HostMatrix<T>
     for (Index i = 0; i < b.rows(); ++i) {
       const auto term =
           std::conj(std::complex<long double>(b(i, j))) * std::complex<long double>(x(i, j));
-      sum += scaling_.active() ? term * std::ldexp(1.0L, scaling_.columns[i] - scaling_.rows[i])
+      sum += scaling_.active() ? term * std::ldexp(1.0L, unknowns_[i] - equations_[i])
                                : term;
     }
-    forms[j] = narrowed(sum, Result::quadratic_form);
+    forms[j] = as_asked(narrowed(sum, Result::quadratic_form));
   });
   write(Result::quadratic_form, rhs.begin, HostSpan<T>(forms));
 }

@@ -40,12 +40,17 @@ class Results {
   void write(Result result, Index first, HostSpan<U> values) const {
     regions_.at(result).write(first * size_of<U>, values.bytes());
   }
+  T as_asked(T value) const {
+    return problem_.system == SystemOp::transposed ? conjugate(value) : value;
+  }
   T finite(T value, Result result) const;
   T narrowed(std::complex<long double> value, Result result) const;
   T inverse_entry(T adjoint, Index row, Index column, Result result) const;
 
   const Problem& problem_;
   const Scaling& scaling_;
+  const Exponents& equations_ = scaling_.of_equations(problem_.system_op());
+  const Exponents& unknowns_ = scaling_.of_unknowns(problem_.system_op());
   JobContext& job_;
   std::map<Result, Region> regions_;
 };

@@ -31,12 +31,12 @@ void Solutions<T>::start_early() {
 template <Scalar T>
 void Solutions<T>::advance(const Panel<T>& panel) const {
   if (!started_) return;
-  blocks_.factors().advance_solve(problem_.on_factored(Op::plain), panel, early_block());
+  blocks_.factors().advance_solve(problem_.on_factored(op_), panel, early_block());
 }
 
 template <Scalar T>
-Outcome Solutions<T>::solve_all(Summary& summary, bool may_fall_back) {
-  a_norm_ = summary.norm;
+Outcome Solutions<T>::solve_all(Summary& summary, Norm norm, bool may_fall_back) {
+  a_norm_ = norm;
   JobLog& log = job_.log;
   const Index leading = plan_.leading_rhs(problem_);
   const Bytes rhs_bytes = problem_.rows * size_of<T>;
@@ -50,14 +50,16 @@ Outcome Solutions<T>::solve_all(Summary& summary, bool may_fall_back) {
     summary.probe_error = probe_error_;
     summary.flags = flags_ = problem_.square() ? RankFlags{} : examine_columns(summary.rcond);
   }
-  if (!accept(first, error, may_fall_back)) return outcome_;
+  refine_first_block(first, error, summary, may_fall_back);
+  if (!accept(first)) return outcome_;
   log.advance(static_cast<double>((leading + probe_count) * rhs_bytes));
 
   blocks_.for_each_round({leading, problem_.nrhs}, plan_.block_columns, [&](Range rhs, Index) {
     Block block = make_block(rhs, 0, Sharing::distributed);
     log.advance(static_cast<double>(rhs.size() * job_.comm.size() * rhs_bytes));
-    blocks_.solve(Op::plain, block.b, block.x, block.sharing);
-    return accept(block, check(block), may_fall_back);
+    blocks_.solve(op_, block.b, block.x, block.sharing);
+    refine(block, check(block), may_fall_back);
+    return accept(block);
   });
   if (problem_.a && problem_.b && !outcome_.gave_up) {
     outcome_.given = job_.comm.all_reduce_value(largest_error_, Reduction::max);
@@ -80,6 +82,8 @@ typename Solutions<T>::Block Solutions<T>::make_block(Range rhs, Index probes,
   job_.threads.for_each(ceil_div(rhs.size(), step), [&](Index index) {
     const Range part = chunk_of(rhs.size(), step, index);
     input_.read_scaled_rhs(shifted(part, rhs.begin), block.b.columns(part));
+    if (problem_.system != SystemOp::transposed) return;
+    for (T& value : block.b.columns(part).span()) value = conjugate(value);
   });
   if (probes > 0) fill_probes(block.b.right_of(rhs.size()));
   return block;
@@ -95,10 +99,10 @@ typename Solutions<T>::Block Solutions<T>::solve_first_block() {
   Block block = started_ ? *started_ : make_first_block();
   if (started_) {
     const auto phase = job_.log.phase("solve");
-    blocks_.factors().finish_solve(problem_.on_factored(Op::plain), early_block(), block.sharing);
+    blocks_.factors().finish_solve(problem_.on_factored(op_), early_block(), block.sharing);
     blocks_.transfer().download(block.x, early_block().top(block.x.rows()));
   } else {
-    blocks_.solve(Op::plain, block.b, block.x, block.sharing);
+    blocks_.solve(op_, block.b, block.x, block.sharing);
   }
   return block;
 }
@@ -131,9 +135,9 @@ double Solutions<T>::check_and_estimate(Block& first, Summary& summary) {
   const auto estimate = [&] {
     if (problem_.saved) return;
     summary.rcond =
-        estimate_rcond<T>(norms_.one_norm(), probes, solutions,
+        estimate_rcond<T>(op_ == Op::plain ? norms_.one_norm() : norms_.infinity_norm(), probes, solutions,
                           [&](Op op, HostMatrix<T> from, HostMatrix<T> to, Index first_row) {
-                            blocks_.solve(op, from, to, Sharing::replicated, first_row);
+                            blocks_.solve(op == Op::plain ? op_ : opposite(op_), from, to, Sharing::replicated, first_row);
                           });
   };
   Background beside;
@@ -165,55 +169,121 @@ RankFlags Solutions<T>::examine_columns(double rcond) {
   return examine_rank(problem_, norms_, rcond, vectors, operators, job_.log);
 }
 
-// Refines a block that has been checked, and writes it if it is then good enough.
+// Single factors hide a singular value under their rounding errors, but refinement brings it out:
+// the solution for the random probe then grows.
 template <Scalar T>
-bool Solutions<T>::accept(Block& block, double error, bool may_fall_back) {
-  // Where the probes' solutions are finite, the fault lies with the size of `b`.
-  if (std::isinf(error) && std::isfinite(probe_error_) && !outcome_.mismatched) {
-    fail_overflow("x", problem_.type);
-  }
-  refine(block, error, may_fall_back);
-  if (outcome_.gave_up) return false;
-  if (block.sharing == Sharing::distributed || job_.comm.is_root()) write(block);
-  return true;
+void Solutions<T>::refine_first_block(Block& first, double error, Summary& summary,
+                                      bool may_fall_back) {
+  constexpr double most_growth = 100;
+  const Index probe = first.x.columns() - 1;
+  const double before = one_norm(first.x.column(probe));
+  refine(first, error, may_fall_back);
+  if (!problem_.mixed || outcome_.gave_up || outcome_.mismatched) return;
+  const double after = one_norm(first.x.column(probe));
+  summary.rcond = std::min(summary.rcond, one_norm(first.b.column(probe)) / after /
+                                              static_cast<double>(a_norm_.scaled));
+  outcome_.gave_up = outcome_.beyond_single = job_.comm.any(after > most_growth * before);
 }
 
+// For a block that has been checked.
 template <Scalar T>
 void Solutions<T>::refine(Block& block, double error, bool may_fall_back) {
-  outcome_.unrefined = std::max(outcome_.unrefined, error);
   const bool mismatched = outcome_.mismatched;
-  const bool hopeless = std::isinf(error) || (may_fall_back && error > tolerances_.stable);
-  double change = 0;
+  // Where the probes' solutions are finite, the fault lies with the size of `b`.
+  if (std::isinf(error) && std::isfinite(probe_error_) && !mismatched && !problem_.mixed) {
+    fail_overflow("x", problem_.type);
+  }
+  outcome_.unrefined = std::max(outcome_.unrefined, error);
+  const bool hopeless =
+      std::isinf(error) || (may_fall_back && error > Tolerances::of_factors(problem_).stable);
   if (!hopeless && (!flags_.dependent || mismatched)) {
-    error = refine_while_it_pays(error, mismatched ? 0 : tolerances_.good, [&] {
-      change = correct(block);
-      return check(block);
-    });
+    const double goal = mismatched ? 0 : tolerances_.good;
+    if (problem_.mixed || traits_of(blocks_.method()).perturbs) {
+      error = refine_by_gmres(block, error, goal);
+    } else {
+      error = refine_while_it_pays(error, goal, [&] {
+        correct_directly(block);
+        return check(block);
+      });
+    }
   }
   outcome_.refined = std::max(outcome_.refined, error);
+  outcome_.steps = std::max(outcome_.steps, block.steps);
   // A nearby matrix's solution has a small backward error too, so it must be seen to converge.
-  const bool unsettled = mismatched && !(change < std::cbrt(epsilon<T>));
+  const bool unsettled = mismatched && !(block.change < std::cbrt(epsilon<T>));
   outcome_.gave_up = hopeless || unsettled || error > tolerances_.bound(flags_);
 }
 
-// x += A^-1 r, or for least squares (R^H R)^-1 A^H r. Returns the largest relative change.
+// In cycles, for as long as their pace would reach the bound in time. Returns the last error.
 template <Scalar T>
-double Solutions<T>::correct(Block& block) {
+double Solutions<T>::refine_by_gmres(Block& block, double error, double goal) {
+  constexpr Index most_steps = 100;  // they take about as long as a large factorization in double
+  while (error > goal && block.steps < most_steps) {
+    const Index steps = correct_by_gmres(block);
+    const double before = std::exchange(error, check(block));
+    if (!(error <= before / 2)) break;
+    const double cycles = std::log(error / tolerances_.acceptable) / std::log(before / error);
+    if (cycles * static_cast<double>(steps) > static_cast<double>(most_steps - block.steps)) break;
+  }
+  return error;
+}
+
+// x += A^-1 r, or for least squares (R^H R)^-1 A^H r.
+template <Scalar T>
+void Solutions<T>::correct_directly(Block& block) {
   const Index count = block.x.columns();
   const HostMatrix<T> correction = spare_block(problem_.columns, count);
   if (problem_.tall()) {
     blocks_.solve_triangle(Op::adjoint, correction, block.sharing);
     blocks_.solve_triangle(Op::plain, correction, block.sharing);
   } else {
-    blocks_.solve(Op::plain, spare_block(problem_.rows, count), correction, block.sharing);
+    blocks_.solve(op_, spare_block(problem_.rows, count), correction, block.sharing);
   }
+  ++block.steps;
+  add_corrections(block);
+}
+
+// Returns how many steps the cycle took.
+template <Scalar T>
+Index Solutions<T>::correct_by_gmres(Block& block) {
+  std::vector<double> reductions(block.errors.size());
+  std::ranges::transform(block.errors, reductions.begin(), [&](const BackwardError& error) {
+    return std::min(tolerances_.aim / error.scaled, 0.1);
+  });
+  Gmres<T> gmres(spare_block(problem_.rows, block.x.columns()), reductions, memory_.krylov.as<T>(),
+                 plan_.krylov_depth, job_.threads);
+  const Index steps = gmres.run(
+      [&](HostMatrix<T> from, HostMatrix<T> to) { blocks_.solve(op_, from, to, block.sharing); },
+      [&](HostMatrix<T> from, HostMatrix<T> to) {
+        const auto phase = job_.log.phase("refine");
+        blocks_.multiply(op_, from, to, block.sharing);
+      },
+      job_.comm);
+  block.steps += steps;
+  add_corrections(block);
+  return steps;
+}
+
+// They have taken the residuals' place.
+template <Scalar T>
+void Solutions<T>::add_corrections(Block& block) {
+  const Index count = block.x.columns();
+  const HostMatrix<T> correction = spare_block(problem_.columns, count);
   std::vector<double> changes(count + 1);
   job_.threads.for_each(count, [&](Index j) {
     for (Index i = 0; i < block.x.rows(); ++i) block.x(i, j) += correction(i, j);
     const double size = two_norm(block.x.column(j));
     changes[j] = size > 0 ? two_norm(correction.column(j)) / size : 0;
   });
-  return job_.comm.all_reduce_value(std::ranges::max(changes), Reduction::max);
+  block.change = job_.comm.all_reduce_value(std::ranges::max(changes), Reduction::max);
+}
+
+// Writes a block, if refinement has made it good enough.
+template <Scalar T>
+bool Solutions<T>::accept(const Block& block) {
+  if (outcome_.gave_up) return false;
+  if (block.sharing == Sharing::distributed || job_.comm.is_root()) write(block);
+  return true;
 }
 
 // Returns the largest error of all ranks, or 0 if there is no A to check against. It leaves the
@@ -225,7 +295,7 @@ double Solutions<T>::check(Block& block) {
   InjectedError::strike(InjectedError::solution, block.x);
   const Index count = block.x.columns();
   HostMatrix<T> residuals = spare_block(problem_.rows, count);
-  blocks_.multiply(Op::plain, block.x, residuals, block.sharing);
+  blocks_.multiply(op_, block.x, residuals, block.sharing);
   job_.threads.for_each(count, [&](Index j) {
     for (Index i = 0; i < residuals.rows(); ++i) residuals(i, j) = block.b(i, j) - residuals(i, j);
     if (problem_.tall()) block.residual_norms[j] = two_norm(residuals.column(j));
@@ -236,7 +306,7 @@ double Solutions<T>::check(Block& block) {
   }
   job_.threads.for_each(count, [&](Index j) {
     const HostSpan<T> x = block.x.column(j);
-    const Norm b = norm_of(block.b.column(j), problem_, scaling_.rows, -1);
+    const Norm b = norm_of(block.b.column(j), problem_, scaling_.of_equations(op_), -1);
     block.errors[j] =
         solution_error(problem_, norms_, scaling_, a_norm_, b, x, residuals.column(j));
     if (problem_.wide() && j < block.rhs.size()) block.errors[j].include(cosine(null_vector_, x));

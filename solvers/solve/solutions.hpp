@@ -12,6 +12,8 @@ struct Outcome {
   // The largest backward errors of the equilibrated system, before and after refinement.
   double unrefined = 0;
   double refined = 0;
+  Index steps = 0;              // of refinement, the most that a block took
+  bool beyond_single = false;   // A is nearer to singular than its single factors could show
   std::optional<double> given;  // the largest that was written
 };
 
@@ -29,8 +31,9 @@ class Solutions {
 
   // Solves for the probes and `b`, checks and refines against A, and writes the solutions.
   // It gives up at the first block that is not acceptable or, if `may_fall_back`, not stable.
-  // For new factors, it adds to the summary what the probes show.
-  Outcome solve_all(Summary& summary, bool may_fall_back);
+  // For new factors, it adds to the summary what the probes show. `norm` is that of the system's
+  // matrix, which may be A's adjoint.
+  Outcome solve_all(Summary& summary, Norm norm, bool may_fall_back);
 
  private:
   // Some right-hand sides, and after them perhaps the probes.
@@ -41,6 +44,8 @@ class Solutions {
     HostMatrix<T> x;
     std::vector<BackwardError> errors;
     std::vector<double> residual_norms;
+    Index steps = 0;    // of refinement
+    double change = 0;  // the largest in the last correction, relative to its solution
   };
 
   Block make_block(Range rhs, Index probes, Sharing sharing) const;
@@ -49,9 +54,13 @@ class Solutions {
   void add_null_vector(Block& first);
   double check_and_estimate(Block& first, Summary& summary);
   RankFlags examine_columns(double rcond);
-  bool accept(Block& block, double error, bool may_fall_back);
+  void refine_first_block(Block& first, double error, Summary& summary, bool may_fall_back);
   void refine(Block& block, double error, bool may_fall_back);
-  double correct(Block& block);
+  double refine_by_gmres(Block& block, double error, double goal);
+  void correct_directly(Block& block);
+  Index correct_by_gmres(Block& block);
+  void add_corrections(Block& block);
+  bool accept(const Block& block);
   double check(Block& block);
   void write(const Block& block);
 
@@ -67,6 +76,7 @@ class Solutions {
   BlockOperators<T>& blocks_;
   const Results<T>& results_;
   JobContext& job_;
+  const Op op_ = problem_.system_op();
   const Scaling& scaling_ = memory_.common.scaling;
   const MatrixNorms& norms_ = memory_.common.norms;
   HostSpan<T> null_vector_;  // of a wide A

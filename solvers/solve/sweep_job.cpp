@@ -4,6 +4,7 @@
 #include "solvers/solve/factor_io.hpp"
 #include "solvers/solve/inspection.hpp"
 #include "solvers/solve/inverse.hpp"
+#include "solvers/solve/narrowed_input.hpp"
 #include "solvers/solve/solutions.hpp"
 
 namespace ladle::solvers {
@@ -26,10 +27,26 @@ void warn_of_earlier_move(Method from, Method to, JobLog& log) {
       fmt::format("an earlier run of this job moved from {} to {}", name_of(from), name_of(to)));
 }
 
+// The double side of a mixed job: the queues, buffers and channels through which A passes.
+template <Scalar T>
+struct WideSide {
+  // Collective. It never reads the store, which has the factors.
+  WideSide(const SweepJobMemory& memory, Store& store, const MatrixTransfer<T>& transfer,
+           JobContext& job)
+      : kernels(open_kernels<T>(memory.common, job)),
+        panels(memory.input_layout, memory.wide.value(), store, transfer, job.device) {}
+
+  std::unique_ptr<Kernels<T>> kernels;
+  PanelStore<T> panels;
+};
+
 // A job from its inputs to its output: factor, solve and check, and if need be try again.
 // Ranks decide only on what they have agreed on, so all take the same way.
-template <Scalar T>
+// The factors are of type F, and all else of type T.
+template <Scalar T, Scalar F>
 class SweepJob {
+  static constexpr bool mixed = !std::same_as<T, F>;
+
  public:
   SweepJob(const Problem& problem, const SweepPlan& plan, JobContext& job)
       : problem_(problem),
@@ -38,45 +55,62 @@ class SweepJob {
         memory_(job.memory, problem, plan),
         staging_(job.device, job.threads, memory_.common.ring, memory_.common.shape),
         transfer_(staging_, job.comm, {}),
+        factor_transfer_(staging_, job.comm, {}),
         reading_(memory_.common.decode, job.log),
         input_(problem, scaling_, transfer_, reading_),
-        kernels_(open_kernels<T>(memory_.common, job)),
-        library_(memory_.library ? make_library<T>(job.device, *memory_.library) : nullptr),
+        kernels_(open_kernels<F>(memory_.common, job)),
+        library_(memory_.library ? make_library<F>(job.device, *memory_.library) : nullptr),
         results_(problem, scaling_, job),
         store_(memory_.sweep.store, job.device, staging_, job.scratch),
         checkpoint_(plan.layout, store_, plan.scratch_rate, job),
-        panels_(plan.layout, memory_.sweep, store_, transfer_, job.device),
-        matrix_(input_, norms_, *kernels_, panels_, memory_.kept_input, plan.reads_half(problem),
-                job) {}
+        panels_(plan.layout, memory_.sweep, store_, factor_transfer_, job.device),
+        matrix_(open_matrix()) {}
 
+  // Returns what is left to do, if that needs another plan.
   std::optional<Problem> run() {
-    if (problem_.saved) {
-      solve_with_saved_factors();
-    } else if (const std::optional<Method> next = factor_and_solve()) {
-      return starting_with(*next, problem_);
+    problem_.saved ? solve_with_saved_factors() : factor_and_solve();
+    if (!sequel_) {
+      const auto phase = job_.log.phase("write");
+      job_.output.finish();
     }
-    const auto phase = job_.log.phase("write");
-    job_.output.finish();
-    return std::nullopt;
+    return sequel_;
   }
 
  private:
-  // Returns the method that it has come to, if the plan has no room for that.
-  std::optional<Method> factor_and_solve() {
+  // Why the results of an attempt were not written.
+  struct Setback {
+    std::string reason;
+    bool of_factors = true;  // or else their precision is too low
+  };
+
+  InputMatrix<T> open_matrix() {
+    const auto on = [&](Kernels<T>& kernels, PanelStore<T>& panels) {
+      return InputMatrix<T>(input_, norms_, kernels, panels, memory_.kept_input,
+                            plan_.reads_half(problem_), job_);
+    };
+    if constexpr (mixed) {
+      WideSide<T>& wide = wide_.emplace(memory_, store_, transfer_, job_);
+      return on(*wide.kernels, wide.panels);
+    } else {
+      return on(*kernels_, panels_);
+    }
+  }
+
+  void factor_and_solve() {
     std::optional<ResumePoint> resumed = checkpoint_.resume();
     std::optional<Attempt> attempt = resumed ? resumed->attempt : Attempt{starting_method()};
     if (attempt->method != starting_method()) {
       warn_of_earlier_move(starting_method(), attempt->method, job_.log);
     }
-    if (problem_.first_try && plan_.layout.store.on_disk() > 0)
-      note_first_method(*problem_.first_try, job_);
-    while (attempt) {
-      if (!plan_.has_room_for(attempt->method)) return attempt->method;
+    if ((problem_.first_try || problem_.was_mixed) && plan_.layout.store.on_disk() > 0) {
+      note_handover({problem_.first_try, problem_.was_mixed}, job_);
+    }
+    while (attempt && plan_.has_room_for(attempt->method)) {
       if (!resumed) checkpoint_.begin(*attempt);
       attempt = make(resumed.value_or(ResumePoint{*attempt}));
       resumed.reset();
     }
-    return std::nullopt;
+    if (attempt) sequel_ = starting_with(attempt->method, problem_);
   }
 
   void solve_with_saved_factors() {
@@ -86,15 +120,29 @@ class SweepJob {
       job_.log.warn("without `a`, the solution is not checked, and `backward_error` is NaN");
     }
     panels_.use(traits_of(record.method).footer(record.width));
+    // The record has the norms of A, and not those of its adjoint.
+    const bool measures = problem_.a && problem_.system != SystemOp::plain;
+    Norms norms{record.summary.norm, record.summary.norm};
+    if (measures) norms = measure();
     load_factors(problem_, scaling_, panels_, reading_);
-    const auto method = make_factorization(record.method, *kernels_);
+    // Measuring also fills the kept copy.
+    if (measures ? scaling_.active() : plan_.kept_input > 0) norms = measure().with_given(norms);
+    const auto method = make_factorization(record.method, *kernels_, variant_of({record.method}));
     BlockOperators<T> blocks(problem_, plan_, memory_, factors_by(*method), matrix_, job_.log);
     Solutions<T> solutions(plan_, memory_, input_, blocks, results_, job_);
-    solve(solutions, blocks, record.summary);
+    if (const auto setback = solve(solutions, blocks, record.summary, norms.of_system, false)) {
+      give_way(setback->reason);
+    }
   }
 
-  Factors<T> factors_by(const Factorization<T>& method) {
-    return {method, *kernels_, panels_, memory_.own_rows.as<T>()};
+  Factors<F> factors_by(const Factorization<F>& method) {
+    return {method, *kernels_, panels_, memory_.own_rows.as<F>()};
+  }
+
+  Variant variant_of(const Attempt& attempt) const {
+    const double least_pivot = problem_.factor_type().single ? 0x1p-12 : 0x1p-26;
+    return {.hermitian = problem_.declared_hermitian(),
+            .least_pivot = attempt.perturbed ? least_pivot : 0};
   }
 
   Method starting_method() const {
@@ -106,91 +154,122 @@ class SweepJob {
   bool has_fallback(Method method) const {
     return problem_.method == Method::automatic && traits_of(method).fallback;
   }
-
-  Attempt fall_back(const Attempt& from, const std::string& reason) {
-    const Method method = traits_of(from.method).fallback.value();
-    job_.log.warn(fmt::format("{}, so {} is used in place of {}", reason, name_of(method),
-                              name_of(from.method)));
-    return {method, from.equilibrated};
+  bool may_perturb(const Attempt& attempt) const {
+    return traits_of(attempt.method).perturbs && !attempt.perturbed && !mixed;
   }
 
-  // Returns the next attempt, unless this one has finished the job.
+  // Returns the attempt after one that failed, unless that is for a plan in double.
+  std::optional<Attempt> move_on(const Attempt& from, const Setback& setback) {
+    if (may_perturb(from)) return Attempt{from.method, true, true};
+    const std::optional<Method> next = traits_of(from.method).fallback;
+    // The last resort is slower in single than the first is in double.
+    if (mixed && (!setback.of_factors || !has_fallback(from.method) || next == last_resort())) {
+      give_way(setback.reason);
+      return std::nullopt;
+    }
+    job_.log.warn(fmt::format("{}, so {} is used in place of {}", setback.reason,
+                              name_of(next.value()), name_of(from.method)));
+    return Attempt{next.value(), from.equilibrated};
+  }
+
+  void give_way(const std::string& reason) {
+    job_.log.warn(reason + ", so double precision is used in place of mixed");
+    sequel_ = problem_.in_double();
+  }
+
+  // Returns the next attempt, if there is to be one with this plan's precision.
   std::optional<Attempt> make(ResumePoint point) {
     const Attempt attempt = point.attempt;
-    const auto method = make_factorization(attempt.method, *kernels_);
+    const auto method = make_factorization(attempt.method, *kernels_, variant_of(attempt));
     panels_.use(method->traits().footer(plan_.layout.width()));
-    double given_norm = attempt.equilibrated ? equilibrate(attempt.method) : 0;
+    const Norms given = attempt.equilibrated ? equilibrate(attempt.method) : Norms{};
     BlockOperators<T> blocks(problem_, plan_, memory_, factors_by(*method), matrix_, job_.log);
     Solutions<T> solutions(plan_, memory_, input_, blocks, results_, job_);
     const std::optional<Breakdown> breakdown = factor(*method, point, solutions);
     if (!attempt.equilibrated) {
       inspect();
       if (norms_.badly_scaled()) return Attempt{attempt.method, true};
-      given_norm = norms_.one_norm();
     }
-    if (breakdown) return after(*breakdown, attempt);
+    if (breakdown) return move_on(attempt, examine(*breakdown, attempt));
 
-    Summary summary{.norm = problem_.tall()
-                                ? norms_.frobenius_norm(scaling_)
-                                : Norm{given_norm, norms_.one_norm(), norms_.infinity_norm()},
-                    .determinant = determinant_of_a(point.determinant)};
+    const Norms norms =
+ attempt.equilibrated && !problem_.tall() ? measured().with_given(given) : measured();
+    Summary summary{.norm = norms.of_a, .determinant = determinant_of_a(point.determinant)};
     if (problem_.want.factors) summary.sample = sample_diagonal(input_);
-    if (const std::optional<double> error = solve(solutions, blocks, summary)) {
-      return fall_back(attempt,
-                       fmt::format("the backward error for {} is {:.1e}", problem_.name, *error));
-    }
-    return std::nullopt;
+    const auto setback = solve(solutions, blocks, summary, norms.of_system, may_perturb(attempt));
+    return setback ? move_on(attempt, *setback) : std::nullopt;
   }
 
   void inspect() {
     if (!shift_lost_) shift_lost_ = inspect_matrix(input_, norms_, job_.log);
   }
 
-  // Sets the scaling for `method`, and returns the 1-norm of A as given.
-  double equilibrate(Method method) {
-    const auto measure = [this] {
-      matrix_.start_norms();
-      matrix_.finish_norms();
-    };
+  Norms measured() const { return norms_.for_backward_errors(scaling_); }
+  Norms measure() {
+    matrix_.start_norms();
+    matrix_.finish_norms();
+    return measured();
+  }
+
+  // Sets the scaling for `method`, and returns the norms of A as given.
+  Norms equilibrate(Method method) {
     scaling_.clear();
-    measure();
+    const Norms given = measure();
     inspect();
-    const double norm = norms_.one_norm();
     if (traits_of(method).hermitian) {
       matrix_.scale_by_diagonal(scaling_);
     } else {
-      norms_.equilibrate(scaling_, measure);
+      norms_.equilibrate(scaling_, [this] { measure(); });
     }
-    return norm;
+    return given;
   }
 
-  std::optional<Breakdown> factor(const Factorization<T>& method, ResumePoint& point,
+  std::optional<Breakdown> factor(const Factorization<F>& method, ResumePoint& point,
                                   Solutions<T>& solutions) {
-    const auto on_factored = [&](const Panel<T>& panel) { solutions.advance(panel); };
+    const auto on_factored = [&](const Panel<F>& panel) {
+      if constexpr (!mixed) solutions.advance(panel);
+    };
     const auto on_kept = [&](Index panel, std::uint64_t checksum, const Determinant& determinant) {
       checkpoint_.note_panel(panel, checksum, determinant);
       point.determinant *= determinant;
     };
+    std::optional<Breakdown> breakdown;
+    const auto sweep = [&](PanelSource<F>& source) {
+      breakdown = Sweep<F>(method, *kernels_, library_.get(), panels_, source, job_.log, on_factored, on_kept)
+                      .run(point.panels);
+    };
     if (plan_.starts_early && point.panels == 0) solutions.start_early();
     matrix_.start_norms();
-    const auto breakdown = Sweep<T>(method, *kernels_, library_.get(), panels_, matrix_, job_.log,
-                                    on_factored, on_kept)
-                               .run(point.panels);
+    if constexpr (mixed) {
+      NarrowedInput<T> narrowed(matrix_, *wide_.value().kernels, memory_.wide.value().buffers);
+      sweep(narrowed);
+    } else {
+      sweep(matrix_);
+    }
     matrix_.finish_norms();
     panels_.leave_at_hand(point.panels);
     return breakdown;
   }
 
-  // No method does better with an exactly singular matrix.
-  Attempt after(const Breakdown& breakdown, const Attempt& attempt) {
+  // Fails if no other attempt can do better, as with an exactly singular matrix.
+  Setback examine(const Breakdown& breakdown, const Attempt& attempt) const {
     const bool indefinite = traits_of(attempt.method).definite;
-    if (!has_fallback(attempt.method) || (!indefinite && breakdown.finite)) {
+    const bool goes_on = has_fallback(attempt.method) && (indefinite || !breakdown.finite);
+    // Pivots that had sunk to single's rounding errors do not show that A is indefinite.
+    const bool drowned =
+        breakdown.least_before * breakdown.least_before < 32 * epsilon<F> * norms_.one_norm();
+    if (mixed && (!goes_on || drowned)) {
+      return {fmt::format("{} of {} breaks down in single precision, at pivot {}",
+                          traits_of(attempt.method).title, problem_.name, breakdown.position + 1),
+              false};
+    }
+    if (!goes_on && !may_perturb(attempt)) {
       fail_broken_down(problem_, attempt.method, breakdown.position, breakdown.finite,
                        shift_lost_.value_or(false));
     }
-    return fall_back(attempt, fmt::format("{} {} at pivot {}", problem_.name,
-                                          indefinite ? "is not positive definite" : "overflows",
-                                          breakdown.position + 1));
+    return {fmt::format("{} {} at pivot {}", problem_.name,
+                        indefinite ? "is not positive definite" : "overflows",
+                        breakdown.position + 1)};
   }
 
   Determinant determinant_of_a(const Determinant& share) const {
@@ -202,23 +281,42 @@ class SweepJob {
     return determinant;
   }
 
-  // Writes all the results, or returns the backward error for which another method should be tried.
-  std::optional<double> solve(Solutions<T>& solutions, BlockOperators<T>& blocks, Summary summary) {
-    const Method method = blocks.factors().method();
-    const bool may_fall_back = has_fallback(method);
-    const Outcome outcome = solutions.solve_all(summary, may_fall_back);
-    if (outcome.gave_up && may_fall_back) return outcome.refined;
-    if (outcome.gave_up && outcome.mismatched)
-      fail("{}. Factor it again.", mismatched_factors(problem_));
-    if (outcome.gave_up) fail_inaccurate(problem_, method, outcome.refined);
+  Setback inaccuracy(double error) const {
+    return {fmt::format("the backward error for {} is {:.1e}", problem_.name, error)};
+  }
 
-    const double stable = Tolerances(problem_).stable;
+  // Likewise fails, unless there is another way.
+  Setback examine(const Outcome& outcome, Method method, bool may_retry) const {
+    if (outcome.mismatched) fail("{}. Factor it again.", mismatched_factors(problem_));
+    if (outcome.beyond_single) {
+      return {problem_.name + " is too ill-conditioned for single factors", false};
+    }
+    if (mixed && outcome.steps > 0) {
+      return {fmt::format("refinement for {} stalls at a backward error of {:.1e}", problem_.name,
+                          outcome.refined),
+              false};
+    }
+    if (!mixed && !may_retry) fail_inaccurate(problem_, method, outcome.refined);
+    return inaccuracy(outcome.refined);
+  }
+
+  // Writes all the results, or returns why another attempt should be made.
+  std::optional<Setback> solve(Solutions<T>& solutions, BlockOperators<T>& blocks, Summary summary,
+                               Norm of_system, bool may_perturb_next) {
+    const Method method = blocks.method();
+    const bool may_fall_back = has_fallback(method);
+    const Outcome outcome = solutions.solve_all(summary, of_system, may_fall_back);
+    if (outcome.gave_up) return examine(outcome, method, may_fall_back || may_perturb_next);
+
+    const double stable = Tolerances::of_factors(problem_).stable;
     const double of_factors = std::max(outcome.unrefined, summary.probe_error.value_or(0));
-    const double of_inverse =
-        invert(problem_, plan_, blocks, *kernels_, results_, summary.norm, job_.log);
-    if (of_inverse > stable + 8 * of_factors) {
-      if (may_fall_back) return of_inverse;
-      fail_inaccurate_inverse(problem_, method, of_inverse);
+    if constexpr (!mixed) {
+      const double of_inverse =
+          invert(problem_, plan_, blocks, *kernels_, results_, summary.norm, job_.log);
+      if (of_inverse > stable + 8 * of_factors) {
+        if (may_fall_back) return inaccuracy(of_inverse);
+        fail_inaccurate_inverse(problem_, method, of_inverse);
+      }
     }
     if (outcome.mismatched) {
       job_.log.warn(mismatched_factors(problem_) +
@@ -228,7 +326,7 @@ class SweepJob {
     } else if (of_factors > stable) {
       warn_of_inaccurate_factors(problem_, of_factors, job_.log);
     }
-    job_.log.add_figures({.backward_error = outcome.given});
+    job_.log.add_figures({.backward_error = outcome.given, .refinement_steps = outcome.steps});
     if (problem_.want.factors) save_factors(problem_, scaling_, panels_, method, summary, job_);
     if (job_.comm.is_root()) results_.write_summary(summary);
     job_.log.set_method(name_of(method));
@@ -243,26 +341,33 @@ class SweepJob {
   const MatrixNorms& norms_ = memory_.common.norms;
   Staging staging_;
   MatrixTransfer<T> transfer_;
+  MatrixTransfer<F> factor_transfer_;
   ReadContext reading_;
   Input<T> input_;
-  std::unique_ptr<Kernels<T>> kernels_;
-  std::unique_ptr<Library<T>> library_;  // may be null
+  std::unique_ptr<Kernels<F>> kernels_;
+  std::unique_ptr<Library<F>> library_;  // may be null
   Results<T> results_;
   Store store_;
   Checkpoint checkpoint_;
-  PanelStore<T> panels_;
+  PanelStore<F> panels_;
+  std::optional<WideSide<T>> wide_;
   InputMatrix<T> matrix_;
   std::optional<bool> shift_lost_;  // to rounding; known once A has been inspected
+  std::optional<Problem> sequel_;
 };
 
 }  // namespace
 
 std::optional<Problem> run_sweep(const Problem& problem, const SweepPlan& plan, JobContext& job) {
-  if (problem.method == Method::automatic && !problem.first_try) {
-    if (const std::optional<Method> later = noted_first_method(job)) {
-      warn_of_earlier_move(problem.planned_method(), *later, job.log);
-      return starting_with(*later, problem);
-    }
+  const bool may_move = problem.method == Method::automatic && !problem.first_try;
+  const Handover earlier = may_move || problem.mixed ? noted_handover(job) : Handover{};
+  if (problem.mixed && earlier.in_double) {
+    job.log.warn("an earlier run of this job moved from mixed to double precision");
+    return problem.in_double();
+  }
+  if (may_move && earlier.first_try) {
+    warn_of_earlier_move(problem.planned_method(), *earlier.first_try, job.log);
+    return starting_with(*earlier.first_try, problem);
   }
   if (plan.library) {
     // The plan had the workspace from a model. The library has the last word.
@@ -276,7 +381,10 @@ std::optional<Problem> run_sweep(const Problem& problem, const SweepPlan& plan, 
       return informed;
     }
   }
-  return dispatch(problem.type, [&]<Scalar T>(T) { return SweepJob<T>(problem, plan, job).run(); });
+  return dispatch(problem.type, [&]<Scalar T>(T) {
+    if (problem.mixed) return SweepJob<T, Single<T>>(problem, plan, job).run();
+    return SweepJob<T, T>(problem, plan, job).run();
+  });
 }
 
 }  // namespace ladle::solvers

@@ -3,6 +3,7 @@
 #include "solvers/checks/condition.hpp"
 #include "solvers/matrix/layout.hpp"
 #include "solvers/solve/common_memory.hpp"
+#include "solvers/solve/gmres.hpp"
 
 namespace ladle::solvers {
 
@@ -10,11 +11,13 @@ inline constexpr Index few_rhs = 32;
 
 // How a job that goes through the sweep uses its memory.
 struct SweepPlan {
-  SweepLayout layout;
+  SweepLayout layout;  // of the factors
   StagingSizes staging;
+  bool mixed = false;           // the factors are single, and all else is double
   Index block_columns = 0;      // of right-hand sides that are solved for at once
   Index inverse_columns = 0;    // likewise, of the identity
-  bool keeps_input = false;     // a second copy on the device saves reading A again for the check
+  Index krylov_depth = 0;       // the steps in a cycle of GMRES; 0 if it is not needed
+  Bytes kept_input = 0;         // the first panels of A stay on the device, and are read only once
   bool starts_early = false;    // the first block takes its first pass during the factorization
   bool host_may_check = false;  // for a few columns, A need not go to the device again
   // The workspace of the library, if that factors the matrix in place of the sweep's own steps.
@@ -25,8 +28,21 @@ struct SweepPlan {
     const MethodTraits& traits = traits_of(method);
     return layout.least_stride(footer_rows(method, layout.width())) <= layout.stride &&
            (!layout.half() || traits.hermitian) && (!layout.split() || traits.splits) &&
-           (!traits.reflects || layout.reflected_columns > 0);
+           (!traits.reflects || layout.reflected_columns > 0) &&
+           (!traits.perturbs || krylov_depth > 0);
   }
+
+  // That in which A passes through the device. A mixed plan's has no place but its buffers.
+  SweepLayout input_layout() const {
+    if (!mixed) return layout;
+    SweepLayout wide = SweepLayout::of(layout.rows.length, layout.columns.length, layout.width(), 0,
+                                       2 * layout.scalar_bytes, layout.grid(), layout.extent);
+    wide.slab_panels = 0;
+    wide.buffers = std::min(layout.buffers, 2);
+    wide.exchanged_columns = ceil_div(layout.exchanged_columns, exchange_buffers);
+    return wide;
+  }
+  bool keeps_all_input() const { return kept_input == input_layout().store.size; }
 
   // Whether the half of A that is not stored need not be read either.
   bool reads_half(const Problem& problem) const {
@@ -40,7 +56,10 @@ struct SweepPlan {
   Bytes own_rows_bytes() const {
     return layout.split() ? 2 * std::max(block_columns, inverse_columns) * block_column_bytes() : 0;
   }
-  Bytes block_column_bytes() const { return layout.block_stride() * layout.scalar_bytes; }
+  Bytes block_column_bytes() const {
+    const auto bytes = [](const SweepLayout& in) { return in.block_stride() * in.scalar_bytes; };
+    return std::max(bytes(layout), bytes(input_layout()));
+  }
 
   // How many right-hand sides share the probes' block, which travels to the panels' owners.
   // More than a few are distributed to the ranks instead, and the panels travel to them.
@@ -64,7 +83,7 @@ struct SweepPlan {
 // Those that a plan with this layout may make.
 inline std::vector<LibraryCall> library_calls(const Problem& problem, const SweepLayout& layout) {
   const auto call = [&](Method method) -> LibraryCall {
-    return {traits_of(method).routine.value(), problem.type, layout.rows.length, problem.order(),
+    return {traits_of(method).routine.value(), problem.factor_type(), layout.rows.length, problem.order(),
             layout.stride};
   };
   if (problem.method != Method::automatic || problem.first_try)
@@ -74,24 +93,26 @@ inline std::vector<LibraryCall> library_calls(const Problem& problem, const Swee
 
 struct SweepJobMemory {
   SweepJobMemory(Workspace& memory, const Problem& problem, const SweepPlan& plan)
-      : common(memory, problem, plan.staging, plan.layout.rows.length),
+      : input_layout(plan.input_layout()),
+        common(memory, problem, plan.staging, plan.layout.rows.length),
         sweep(memory, plan.layout, plan.block_bytes(), plan.staging.messages),
         own_rows(
             sweep.slab.first(plan.block_bytes()).from(plan.block_bytes() - plan.own_rows_bytes())),
-        kept_input(memory.device.take(plan.keeps_input ? plan.layout.store.size : 0)),
+        kept_input(memory.device.take(plan.kept_input)),
         early_block(memory.device.take(plan.starts_early ? plan.first_block_columns(problem) *
                                                                plan.layout.column_bytes()
                                                          : 0)),
-        host_blocks(memory.host.take(3 * plan.block_columns * plan.layout.rows.length *
-                                     plan.layout.scalar_bytes)),
-        estimate_blocks(memory.host.take(problem.saved ? 0
-                                                       : 2 * probe_count * plan.layout.rows.length *
-                                                             plan.layout.scalar_bytes)),
-        null_vector(memory.host.take(
-            problem.wide() && problem.a ? plan.layout.rows.length * plan.layout.scalar_bytes : 0)) {
+        host_blocks(take_columns(memory, 3 * plan.block_columns)),
+        estimate_blocks(take_columns(memory, problem.saved ? 0 : 2 * probe_count)),
+        null_vector(take_columns(memory, problem.wide() && problem.a ? 1 : 0)),
+        krylov(memory.host.take(
+            gmres_workspace(problem.order(), plan.block_columns, plan.krylov_depth) *
+            problem.scalar_bytes())) {
+    if (plan.mixed) wide.emplace(memory, input_layout, 0, plan.staging.messages / 2);
     if (plan.library) library.emplace(memory, problem.order(), *plan.library);
   }
 
+  SweepLayout input_layout;
   CommonMemory common;
   SweepMemory sweep;
   DeviceBytes own_rows;
@@ -100,7 +121,14 @@ struct SweepJobMemory {
   HostBytes host_blocks;      // the right-hand sides, their solutions and their residuals
   HostBytes estimate_blocks;  // the probes and their solutions, for rcond
   HostBytes null_vector;      // of a wide matrix, to check that solutions are the shortest
+  HostBytes krylov;
+  std::optional<SweepMemory> wide;  // for A's panels, if the plan is mixed
   std::optional<LibraryMemory> library;
+
+ private:
+  HostBytes take_columns(Workspace& memory, Index count) const {
+    return memory.host.take(count * input_layout.rows.length * input_layout.scalar_bytes);
+  }
 };
 
 }  // namespace ladle::solvers
