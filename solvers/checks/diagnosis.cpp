@@ -51,8 +51,8 @@ void fail_inaccurate_inverse(const Problem& problem, Method method, double error
 
 void fail_broken_down(const Problem& problem, Method method, Index position, bool finite,
                       bool shift_lost) {
-  const std::string lost = fmt::format("Rounding removes the `shift` of {}. {}.", problem.shift,
-                                       lost_shift_advice(problem.type));
+  const std::string lost =
+      fmt::format("Rounding removes {}. {}.", shift_name(problem), lost_shift_advice(problem.type));
   const MethodTraits& traits = traits_of(method);
   if (traits.definite) {
     fail(
@@ -60,7 +60,7 @@ void fail_broken_down(const Problem& problem, Method method, Index position, boo
         "is indefinite or lacks full rank. {}",
         problem.name, traits.title, position + 1,
         shift_lost           ? lost
-        : problem.shift == 0 ? "Use `method: auto`, or add a `shift`."
+        : !problem.shifted() ? "Use `method: auto`, or add a `shift`."
                              : "Use `method: auto`, or a larger `shift`.");
   }
   if (!finite) {
@@ -81,6 +81,11 @@ std::string mismatched_factors(const Problem& problem) {
 void warn_of_inaccurate_factors(const Problem& problem, double error, JobLog& log) {
   log.warn(fmt::format("the factors of {} have a backward error of {:.1e}{}", problem.name, error,
                        problem.a ? ". Refinement repairs `x`, but no other result" : ""));
+}
+
+std::string shift_name(const Problem& problem) {
+  if (problem.shifts || problem.imaginary_shift != 0) return "the `shift`";
+  return fmt::format("the `shift` of {}", problem.shift);
 }
 
 const char* lost_shift_advice(ScalarType type) {

@@ -26,6 +26,7 @@ std::string mismatched_factors(const Problem& problem);
 void warn_of_inaccurate_factors(const Problem& problem, double error, JobLog& log);
 
 // What to do about a `shift` that rounding removes.
+std::string shift_name(const Problem& problem);
 const char* lost_shift_advice(ScalarType type);
 
 }  // namespace ladle::solvers

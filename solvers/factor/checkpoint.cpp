@@ -76,9 +76,8 @@ std::optional<ResumePoint> Checkpoint::resume() {
   if (code < 0) return std::nullopt;
 
   const Index first_missing = restore(notes, q) * distribution.ranks + q;
-  ResumePoint point{
-      attempt_of(code),
-      std::min(comm.all_reduce_value(first_missing, Reduction::min), distribution.blocks())};
+  ResumePoint point{attempt_of(code), std::min(comm.all_reduce_value(first_missing, Reduction::min),
+                                               distribution.blocks())};
   const Index own = distribution.owned_before(point.panels, q);
   for (Index i = 1; i <= own; ++i) point.determinant *= determinant_in(notes[i]);
   job_.scratch.keep_notes(1 + own);
@@ -101,7 +100,8 @@ Index Checkpoint::restore(const std::vector<Scratch::Note>& notes, int q) {
   for (Index own = 0; own + 1 < std::ssize(notes); ++own) {
     const Scratch::Note& note = notes[own + 1];
     const Range bytes = layout_.stored_bytes(own * layout_.columns.ranks + q);
-    if ((note.size() != short_note && note.size() != long_note) || !store_.restore(bytes, note[0])) {
+    if ((note.size() != short_note && note.size() != long_note) ||
+        !store_.restore(bytes, note[0])) {
       job_.log.warn(restart_warning);
       return own;
     }
@@ -114,8 +114,7 @@ void Checkpoint::begin(const Attempt& attempt) {
   unsaved_.clear();
   due_end_ = 0;
   job_.scratch.keep_notes(0);
-  job_.scratch.note(
-{static_cast<std::uint64_t>(code_of(attempt))});
+  job_.scratch.note({static_cast<std::uint64_t>(code_of(attempt))});
 }
 
 void Checkpoint::note_panel(Index panel, std::uint64_t checksum, const Determinant& determinant) {
@@ -134,8 +133,11 @@ void Checkpoint::note_panel(Index panel, std::uint64_t checksum, const Determina
 }
 
 void Checkpoint::note(std::uint64_t checksum, const Determinant& determinant) {
-  Scratch::Note entry{checksum, bits(determinant.logarithm), bits(determinant.sign.real()),
-                      bits(determinant.sign.imag()), static_cast<std::uint64_t>(determinant.negative),
+  Scratch::Note entry{checksum,
+                      bits(determinant.logarithm),
+                      bits(determinant.sign.real()),
+                      bits(determinant.sign.imag()),
+                      static_cast<std::uint64_t>(determinant.negative),
                       static_cast<std::uint64_t>(determinant.perturbed)};
   if (determinant.negative == 0 && determinant.perturbed == 0) entry.resize(short_note);
   job_.scratch.note(entry);

@@ -50,6 +50,7 @@ class SolveJob final : public Job {
         factor_datasets(problem_.output, problem_.factor_type(), problem_.rows, problem_.columns,
                         footer_rows(problem_.last_method(), width));
     datasets.insert(datasets.end(), factors.begin(), factors.end());
+    if (problem_.shifts) datasets.push_back(shifts_dataset(problem_.output, *problem_.shifts));
     return datasets;
   }
 

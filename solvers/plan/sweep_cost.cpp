@@ -46,7 +46,10 @@ class Cost {
         kept_(static_cast<double>(plan.kept_input) /
               static_cast<double>(plan.input_layout().store.size)),
         solves_(plan.mixed ? 1 + mixed_steps : 1),
-        products_(!problem.a ? 0 : plan.mixed ? 2 + mixed_steps : problem.tall() ? 2 : 1) {}
+        products_(!problem.a       ? 0
+                  : plan.mixed     ? 2 + mixed_steps
+                  : problem.tall() ? 2
+                                   : 1) {}
 
   double total() const {
     // A CPU's device memory is RAM, whose pages it must first get.
@@ -88,7 +91,7 @@ class Cost {
     const double panels = (concurrent_ ? 2 : 1) * n_ / speeds_.panel_columns +
                           2 * panel_flops / speeds_.peak_flops + lone_leaves();
     // An update's row swaps and triangular solve take as long as a few more panels' height would.
-    const double updates = compute(flops) * (1 + std::min(1.0, 2 * width_ / m_));
+    const double updates = flops / update_rate() * (1 + std::min(1.0, 2 * width_ / m_));
     const double own_updates = updates * std::min(1.0, 1.5 / slabs);  // by a slab's own panels
 
     // The mean part of the matrix that a later slab reads.
@@ -141,7 +144,8 @@ class Cost {
                         2 * bytes_ / process_rows_ / machine_.device_copy;
     const double estimate = problem_.saved ? 0 : 2 * pass;
     const double check = reread();
-    const double first = (plan_.starts_early ? 0.5 : solves_) * pass + products_ * check + estimate -
+    const double first = (plan_.starts_early ? 0.5 : solves_) * pass + products_ * check +
+                         estimate -
                          (plan_.estimates_beside_check(problem_) ? std::min(estimate, check) : 0) +
                          solves_ * compute(flops_for(leading)) + products_ * multiply(leading);
 
@@ -169,7 +173,14 @@ class Cost {
   double multiply(double columns) const { return flops_for(columns) / product_rate_; }
 
   // The part of A whose factors have so many bytes, on the device.
-  double supply(double bytes) const { return read_blocks(widening_ * bytes); }
+  double supply(double bytes) const {
+    if (!problem_.a) return 0;
+    const double entries = bytes / static_cast<double>(layout_.scalar_bytes);
+    const double stored = problem_.a->stored_share;
+    return (stored > 0 ? read_blocks(stored * widening_ * bytes) : 0) +
+           entries * problem_.a->entry_flops / product_rate_ +
+           (1 - stored) * widening_ * bytes / machine_.device_copy;
+  }
 
   double invert() const {
     if (plan_.inverse_columns == 0) return 0;
@@ -193,6 +204,10 @@ class Cost {
 
   double flops_for(double columns) const {
     return (problem_.type.complex ? 8 : 2) * m_ * n_ * columns;
+  }
+  double update_rate() const {
+    return layout_.tensor_cores ? speeds_.split_rate(layout_.width())
+                                : speeds_.flop_rate(layout_.width());
   }
   double compute(double flops) const { return flops / speeds_.flop_rate(layout_.width()); }
   double together(double a, double b) const {
@@ -265,9 +280,9 @@ class Cost {
   double n_;
   double width_;
   double panels_;
-  double bytes_;   // of the matrix
-  double share_;   // of the rank that has most
-  double stored_;  // of that, which may be half
+  double bytes_;     // of the matrix
+  double share_;     // of the rank that has most
+  double stored_;    // of that, which may be half
   double widening_;  // from the factors' bytes to A's
   double kept_;      // the part of A that stays on the device
   double solves_;    // for each right-hand side

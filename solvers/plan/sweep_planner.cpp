@@ -60,16 +60,29 @@ class SweepPlanner {
  private:
   bool in_core() const { return choice_.tier == Tier::device; }
 
-  // A copy of half would not spare the check from reading the other half.
+  // A copy of half would not spare the check from reading the other half. Nor does one pay for
+  // entries that the device has, or makes for a single check.
   bool may_keep_input() const {
-    return in_core() && (choice_.extent == Extent::square || problem_.declared_hermitian());
+    if (!problem_.a) return false;
+    const bool costly =
+        problem_.a->stored_share >= 0.1 || (problem_.mixed && problem_.a->entry_flops > 0);
+    return in_core() && costly &&
+           (choice_.extent == Extent::square || problem_.declared_hermitian());
   }
 
   // Returns whether the budgets denied the plan nothing.
   bool try_width(Index width) {
-    const Spending most = may_keep_input() && speeds_.copies_overlap && !problem_.saved && !problem_.mixed
-                              ? Spending::second_copy
-                              : Spending::two_buffers;
+    // Split products need room of their own.
+    const bool splits = speeds_.splits(width) && !problem_.saved && !choice_.by_library;
+    if (splits && try_spending(width, true)) return true;
+    return try_spending(width, false) && !splits;
+  }
+
+  bool try_spending(Index width, bool tensor_cores) {
+    const Spending most =
+        may_keep_input() && speeds_.copies_overlap && !problem_.saved && !problem_.mixed
+            ? Spending::second_copy
+            : Spending::two_buffers;
     bool had_all = true;
     for (const StagingSizes& staging : stagings_) {
       short_of_host_ = false;
@@ -78,6 +91,7 @@ class SweepPlanner {
         if (spending < most) continue;
         short_of_device_ = false;
         SweepPlan plan = smallest(width, staging, spending);
+        plan.layout.tensor_cores = tensor_cores;
         const bool feasible = fits(plan);
         if (feasible) grow_and_offer(plan);
         had_all &= feasible && !short_of_device_ && !short_of_host_;
@@ -101,6 +115,7 @@ class SweepPlanner {
     layout.buffers = (spending == Spending::one_buffer ? 1 : 2) +
                      (!in_core() && choice_.grid.columns > 1 ? 1 : 0);
     layout.tournament = layout.split() && !traits_of(method).hermitian && !problem_.saved;
+    layout.scratch_columns = traits_of(method).scratch_columns(width);
     layout.reflected_columns = traits_of(method).reflects ? width : 0;
     return {
         .layout = layout,
@@ -205,7 +220,8 @@ class SweepPlanner {
     const auto bytes = [&](Index depth) {
       return gmres_workspace(problem_.order(), plan.block_columns, depth) * problem_.scalar_bytes();
     };
-    const Bytes room = bytes(plan.krylov_depth) + (resources_.budget.host - footprint(plan).host) / 2;
+    const Bytes room =
+        bytes(plan.krylov_depth) + (resources_.budget.host - footprint(plan).host) / 2;
     plan.krylov_depth = largest_that(plan.krylov_depth, most_depth,
                                      [&](Index depth) { return bytes(depth) <= room; });
   }
@@ -229,7 +245,8 @@ class SweepPlanner {
     const SweepLayout& layout = plan.layout;
     // The host checks with short reads, which suit only a file that stays in the page cache.
     plan.host_may_check =
-        problem_.has_plain_rows() && problem_.system == SystemOp::plain && plan.kept_input == 0 && !layout.split() &&
+        problem_.has_plain_rows() && problem_.a->stored_share == 1 &&
+        problem_.system == SystemOp::plain && plan.kept_input == 0 && !layout.split() &&
         footprint(plan).host + layout.most_local_columns() * plan.input_layout().column_bytes() <=
             resources_.budget.host;
 

@@ -41,8 +41,8 @@ class SweepStrategies {
   std::vector<Extent> extents(Tier tier, bool by_library) const {
     if (by_library || !traits_of(problem_.planned_method()).hermitian) return {Extent::square};
     if (tier != Tier::device || problem_.declared_hermitian() || problem_.declared_symmetric()) {
-return {Extent::lower_half};
-}
+      return {Extent::lower_half};
+    }
     return {Extent::square, Extent::lower_half};
   }
 

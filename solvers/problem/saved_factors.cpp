@@ -74,9 +74,11 @@ Summary read_summary(const AttributeReader& read) {
 
 FactorRecord read_record(const ObjectName& group, const std::string& where) {
   const AttributeReader read(group, where);
-  if (const auto version = read.get<Index>("format_version"); version != factors_format_version) {
+  if (const auto version = read.get<Index>("format_version");
+      version < 1 || version > factors_format_version) {
     fail(
-        "the factors in {} have format version {}, but this release reads version {}. Use a newer "
+        "the factors in {} have format version {}, but this release reads up to version {}. Use a "
+        "newer "
         "Ladle, or factor the matrix again.",
         where, version, factors_format_version);
   }
@@ -86,6 +88,8 @@ FactorRecord read_record(const ObjectName& group, const std::string& where) {
           .complex_matrix = read.get<Index>("complex_matrix") != 0,
           .mixed = read.find<Index>("mixed").value_or(0) != 0,
           .shift = read.get<double>("shift"),
+          .imaginary_shift = read.find<double>("shift_imag").value_or(0),
+          .has_shifts = read.find<Index>("has_shifts").value_or(0) != 0,
           .triangle = read.one_of<std::optional<Triangle>>(
               "triangle", {std::nullopt, Triangle::lower, Triangle::upper}),
           .symmetry = read.one_of<std::optional<Symmetry>>(
@@ -110,13 +114,15 @@ void FactorRecord::write(Sink& output) const {
   const auto narrow = [](long double norm) {
     return static_cast<double>(std::min<long double>(norm, std::numeric_limits<double>::max()));
   };
-  set("format_version", Index{factors_format_version});
+  set("format_version", Index{imaginary_shift != 0 || has_shifts ? 2 : 1});
   set("method", name_of(method));
   set("panel_width", width);
   set("adjoint", Index{adjoint});
   set("complex_matrix", Index{complex_matrix});
   if (mixed) set("mixed", Index{1});
   set("shift", shift);
+  if (imaginary_shift != 0) set("shift_imag", imaginary_shift);
+  if (has_shifts) set("has_shifts", Index{1});
   set("triangle", name_of(triangle));
   set("symmetry", name_of(symmetry));
   set("norm", narrow(summary.norm.given));
@@ -147,6 +153,12 @@ std::vector<DatasetSpec> factor_datasets(const OutputName& output, ScalarType ty
           {group + "/column_exponents", element_type_of<std::int16_t>(), {columns}}};
 }
 
+DatasetSpec shifts_dataset(const OutputName& output, const Array& shifts) {
+  const bool complex = shifts.type().kind == ElementType::Kind::complex;
+  return {
+      output.path_of(group_name) + "/shifts", element_type({.complex = complex}), {shifts.rows()}};
+}
+
 SavedFactors::SavedFactors(const Source& source, const Catalog& catalog)
     : where(source.file.string() + (source.path.empty() ? "" : ":" + source.path)) {
   const std::string group = OutputName{source.file, output_group(source)}.path_of(group_name);
@@ -168,6 +180,10 @@ SavedFactors::SavedFactors(const Source& source, const Catalog& catalog)
   if (panels->info().origin.empty()) return;
 
   record = read_record({source.file, group}, where);
+  if (record->has_shifts) {
+    shifts = open("shifts", 1);
+    if (shifts->rows() != rows() || !shifts->type().is_number()) fail_damaged(where, "shifts");
+  }
   const Index order = std::min(rows(), columns());
   if (record->width < 1 || record->width > order) fail_damaged(where, "panel_width");
   if (rows() != columns() && record->adjoint != (rows() < columns()))

@@ -9,7 +9,9 @@
 // The stored form of a factorization, which docs/solve.md describes. Later releases must read it.
 namespace ladle::solvers {
 
-inline constexpr int factors_format_version = 1;
+// Factors are written in version 1 unless their shift is more than a real number, which a reader of
+// that version would ignore.
+inline constexpr int factors_format_version = 2;
 
 // The attributes of an output's `factors` group.
 struct FactorRecord {
@@ -19,6 +21,8 @@ struct FactorRecord {
   bool complex_matrix = false;
   bool mixed = false;  // they are single, for solutions in double
   double shift = 0;
+  double imaginary_shift = 0;
+  bool has_shifts = false;  // one for each row, in a dataset
   std::optional<Triangle> triangle;
   std::optional<Symmetry> symmetry;
   Summary summary;
@@ -30,6 +34,9 @@ struct FactorRecord {
 // The datasets of that group: the panels, and the exponents of A's rows and of its columns.
 std::vector<DatasetSpec> factor_datasets(const OutputName& output, ScalarType type, Index rows,
                                          Index columns, Index footer);
+
+// And that of a shift for each row.
+DatasetSpec shifts_dataset(const OutputName& output, const Array& shifts);
 
 // An earlier job's factors, of which only the metadata has been read.
 struct SavedFactors {
@@ -43,6 +50,7 @@ struct SavedFactors {
   ArrayPtr panels;  // each row is a column of the factors, with its footer
   ArrayPtr row_exponents;
   ArrayPtr column_exponents;
+  ArrayPtr shifts;                     // may be null
   std::optional<FactorRecord> record;  // none while an earlier job has yet to write them
 };
 

@@ -13,12 +13,14 @@ HostMatrix<T> BlockOperators<T>::on_host(Use use, Index rows, Index columns) con
 
 template <Scalar T>
 DeviceSpan<T> BlockOperators<T>::block_memory(int which) const {
-  return memory_.sweep.slab.as<T>().from(which * plan_.block_columns * memory_.input_layout.block_stride());
+  return memory_.sweep.slab.as<T>().from(which * plan_.block_columns *
+                                         memory_.input_layout.block_stride());
 }
 
 template <Scalar T>
 Matrix<T> BlockOperators<T>::on_device(int which, Index columns) const {
-  return {block_memory(which), plan_.layout.rows.length, columns, memory_.input_layout.block_stride()};
+  return {block_memory(which), plan_.layout.rows.length, columns,
+          memory_.input_layout.block_stride()};
 }
 
 template <Scalar T>
@@ -58,16 +60,18 @@ void BlockOperators<T>::solve_in_single(Op op, HostMatrix<T> from, HostMatrix<T>
   factors.transfer().upload(x, Layout::column_major, [&](const Box& box, HostMatrix<F> tile) {
     const HostMatrix<T> part = from.block(box);
     for (Index j = 0; j < tile.columns(); ++j) {
-      std::ranges::transform(part.column(j), tile.column(j).begin(),
-                             [by = scales[box.columns.begin + j]](T value) { return F(value * by); });
+      std::ranges::transform(
+          part.column(j), tile.column(j).begin(),
+          [by = scales[box.columns.begin + j]](T value) { return F(value * by); });
     }
   });
   factors.solve(problem_.on_factored(op), x, sharing, first_row);
   factors.transfer().download(x, [&](const Box& box, HostMatrix<F> tile) {
     const HostMatrix<T> part = to.block(box);
     for (Index j = 0; j < tile.columns(); ++j) {
-      std::ranges::transform(tile.column(j), part.column(j).begin(),
-                             [by = 1 / scales[box.columns.begin + j]](F value) { return T(value) * by; });
+      std::ranges::transform(
+          tile.column(j), part.column(j).begin(),
+          [by = 1 / scales[box.columns.begin + j]](F value) { return T(value) * by; });
     }
   });
 }

@@ -4,6 +4,7 @@
 
 #include "solvers/checks/accuracy.hpp"
 #include "solvers/checks/diagnosis.hpp"
+#include "solvers/matrix/sources/shifted.hpp"
 #include "solvers/solve/inspection.hpp"
 
 namespace ladle::solvers {
@@ -70,16 +71,46 @@ void load_exponents(Exponents& exponents, const Array& array, ReadContext& readi
   if (std::count(values.begin(), values.end(), 0) == values.size()) exponents.clear();
 }
 
+using Shifts = HostSpan<const std::complex<double>>;
+
+void save_shifts(const Problem& problem, const Region& region, ReadContext& reading) {
+  Diagonal{1.0, problem.shifts}.for_each_part(
+      {0, problem.rows}, reading, [&](Range part, Shifts values) {
+        if (problem.has_complex_shift())
+          return region.write(part.begin * size_of<std::complex<double>>, values.bytes());
+        std::vector<double> reals(values.size());
+        std::ranges::transform(values, reals.begin(),
+                               [](std::complex<double> value) { return value.real(); });
+        region.write(part.begin * size_of<double>, HostSpan<double>(reals).bytes());
+      });
+}
+
+// For a job that repeats them.
+void require_saved_shifts(const Problem& problem, const SavedFactors& saved, ReadContext& reading) {
+  Diagonal{1.0, problem.shifts}.for_each_part(
+      {0, problem.rows}, reading, [&](Range part, Shifts given) {
+        Diagonal{1.0, saved.shifts}.for_each_part(part, reading, [&](Range piece, Shifts values) {
+          if (std::ranges::equal(values, given.subspan(shifted(piece, -part.begin)))) return;
+          fail(
+              "`shift` contradicts the factors in {}. Leave `shift` out, or factor the matrix "
+              "again.",
+              saved.where);
+        });
+      });
+}
+
 }  // namespace
 
 template <Scalar T>
 void save_factors(const Problem& problem, const Scaling& scaling, PanelStore<T>& panels,
-                  Method method, const Summary& summary, JobContext& job) {
+                  Method method, const Summary& summary, ReadContext& reading, JobContext& job) {
   const auto phase = job.log.phase("write");
   const SweepLayout& layout = panels.layout();
   const Index height = problem.height() + panels.footer().rows;
-  const std::vector<Region> regions = job.output.create(factor_datasets(
-      problem.output, problem.factor_type(), problem.rows, problem.columns, panels.footer().rows));
+  std::vector<DatasetSpec> datasets = factor_datasets(
+      problem.output, problem.factor_type(), problem.rows, problem.columns, panels.footer().rows);
+  if (problem.shifts) datasets.push_back(shifts_dataset(problem.output, *problem.shifts));
+  const std::vector<Region> regions = job.output.create(datasets);
 
   std::atomic<std::uint64_t> sum = 0;
   const auto write = [&](const Box& place, HostMatrix<T> tile) {
@@ -110,6 +141,8 @@ void save_factors(const Problem& problem, const Scaling& scaling, PanelStore<T>&
                             .complex_matrix = problem.complex_matrix,
                             .mixed = problem.mixed,
                             .shift = problem.shift,
+                            .imaginary_shift = problem.imaginary_shift,
+                            .has_shifts = problem.shifts != nullptr,
                             .triangle = problem.triangle,
                             .symmetry = problem.symmetry,
                             .summary = summary,
@@ -117,6 +150,7 @@ void save_factors(const Problem& problem, const Scaling& scaling, PanelStore<T>&
   if (!panels.comm().is_root()) return;
   save_exponents(scaling.rows, regions[1]);
   save_exponents(scaling.columns, regions[2]);
+  if (problem.shifts) save_shifts(problem, regions[3], reading);
   record.write(job.output);
 }
 
@@ -126,6 +160,8 @@ void load_factors(const Problem& problem, Scaling& scaling, PanelStore<T>& panel
   const SavedFactors& saved = problem.saved.value();
   const auto phase = reading.log().phase("read");
   const SweepLayout& layout = panels.layout();
+  if (saved.shifts && problem.shifts && problem.shifts != saved.shifts)
+    require_saved_shifts(problem, saved, reading);
   load_exponents(scaling.rows, *saved.row_exponents, reading);
   load_exponents(scaling.columns, *saved.column_exponents, reading);
 
@@ -195,7 +231,7 @@ bool are_mismatched(const Input<T>& input, double probe_error) {
 
 #define LADLE_INSTANTIATE(T)                                                          \
   template void save_factors(const Problem&, const Scaling&, PanelStore<T>&, Method,  \
-                             const Summary&, JobContext&);                            \
+                             const Summary&, ReadContext&, JobContext&);              \
   template void load_factors(const Problem&, Scaling&, PanelStore<T>&, ReadContext&); \
   template bool are_mismatched(const Input<T>&, double)
 LADLE_FOR_EACH_SCALAR(LADLE_INSTANTIATE);

@@ -8,7 +8,7 @@ namespace ladle::solvers {
 
 template <Scalar T>
 void save_factors(const Problem& problem, const Scaling& scaling, PanelStore<T>& panels,
-                  Method method, const Summary& summary, JobContext& job);
+                  Method method, const Summary& summary, ReadContext& reading, JobContext& job);
 
 // Fills the store and the scaling from the problem's saved factors. Fails if they are damaged.
 template <Scalar T>

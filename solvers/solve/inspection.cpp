@@ -94,10 +94,11 @@ bool check_shift(const Input<T>& input, JobLog& log) {
   const Problem& problem = input.problem();
   if (input.transfer().comm().all_reduce_value(input.lost_shifts(), Reduction::sum) <= 0)
     return false;
-  log.warn(fmt::format(
-      "the `shift` of {} is too small for {} precision, which rounds it away in most of the "
-      "diagonal of {}. {}",
-      problem.shift, precision_name(problem.type), problem.name, lost_shift_advice(problem.type)));
+  log.warn(
+      fmt::format("{} is too small for {} precision, which rounds it away in most of the "
+                  "diagonal of {}. {}",
+                  shift_name(problem), precision_name(problem.type), problem.name,
+                  lost_shift_advice(problem.type)));
   return true;
 }
 
@@ -111,7 +112,7 @@ bool inspect_matrix(const Input<T>& input, const MatrixNorms& norms, JobLog& log
   const bool underflowed =
       narrows(problem.a, problem.type) && input.transfer().comm().any(input.a().underflowed());
   if (problem.triangle && norms.looks_diagonal()) check_triangle(input, log);
-  const bool shift_lost = problem.shift != 0 && check_shift(input, log);
+  const bool shift_lost = problem.shifted() && check_shift(input, log);
   if (!traits_of(problem.method).definite || underflowed) norms.require_no_zero_line(underflowed);
   // Entries that underflow beside larger ones do no harm.
   if (underflowed && norms.least_significant_size() < least_normal<T>) {
@@ -164,10 +165,10 @@ bool looks_positive_definite(const Input<T>& input) {
   const Range last = shifted(first, n - size);
   for (const Box& box :
        {Box{first, first}, Box{last, first}, Box{middle, first}, Box{last, last}}) {
-    input.a().read(box, Layout::column_major, block.span());
-    input.a().read(transposed(box), Layout::column_major, mirror.span());
+    input.m().read(box, Layout::column_major, block.span());  // it has no scales yet
+    input.m().read(transposed(box), Layout::column_major, mirror.span());
     for (Index j = 0; j < size; ++j) {
-      if (box.rows == box.columns && !(std::real(block(j, j)) + problem.shift > 0)) return false;
+      if (box.rows == box.columns && !(std::real(block(j, j)) > 0)) return false;
       for (Index i = 0; i < size; ++i) {
         const double miss = std::abs(block(i, j) - conjugate(mirror(j, i)));
         if (!(miss <= 8 * epsilon<T> * std::abs(block(i, j)))) return false;

@@ -73,8 +73,7 @@ void Results<T>::write_quadratic_forms(Range rhs, HostMatrix<T> b, HostMatrix<T>
     for (Index i = 0; i < b.rows(); ++i) {
       const auto term =
           std::conj(std::complex<long double>(b(i, j))) * std::complex<long double>(x(i, j));
-      sum += scaling_.active() ? term * std::ldexp(1.0L, unknowns_[i] - equations_[i])
-                               : term;
+      sum += scaling_.active() ? term * std::ldexp(1.0L, unknowns_[i] - equations_[i]) : term;
     }
     forms[j] = as_asked(narrowed(sum, Result::quadratic_form));
   });

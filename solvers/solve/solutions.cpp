@@ -134,11 +134,12 @@ double Solutions<T>::check_and_estimate(Block& first, Summary& summary) {
   if (!null_vector_.empty()) add_null_vector(first);
   const auto estimate = [&] {
     if (problem_.saved) return;
-    summary.rcond =
-        estimate_rcond<T>(op_ == Op::plain ? norms_.one_norm() : norms_.infinity_norm(), probes, solutions,
-                          [&](Op op, HostMatrix<T> from, HostMatrix<T> to, Index first_row) {
-                            blocks_.solve(op == Op::plain ? op_ : opposite(op_), from, to, Sharing::replicated, first_row);
-                          });
+    summary.rcond = estimate_rcond<T>(
+        op_ == Op::plain ? norms_.one_norm() : norms_.infinity_norm(), probes, solutions,
+        [&](Op op, HostMatrix<T> from, HostMatrix<T> to, Index first_row) {
+          blocks_.solve(op == Op::plain ? op_ : opposite(op_), from, to, Sharing::replicated,
+                        first_row);
+        });
   };
   Background beside;
   if (plan_.estimates_beside_check(problem_)) {
@@ -180,8 +181,8 @@ void Solutions<T>::refine_first_block(Block& first, double error, Summary& summa
   refine(first, error, may_fall_back);
   if (!problem_.mixed || outcome_.gave_up || outcome_.mismatched) return;
   const double after = one_norm(first.x.column(probe));
-  summary.rcond = std::min(summary.rcond, one_norm(first.b.column(probe)) / after /
-                                              static_cast<double>(a_norm_.scaled));
+  summary.rcond = std::min(
+      summary.rcond, one_norm(first.b.column(probe)) / after / static_cast<double>(a_norm_.scaled));
   outcome_.gave_up = outcome_.beyond_single = job_.comm.any(after > most_growth * before);
 }
 

@@ -193,7 +193,7 @@ class SweepJob {
     if (breakdown) return move_on(attempt, examine(*breakdown, attempt));
 
     const Norms norms =
- attempt.equilibrated && !problem_.tall() ? measured().with_given(given) : measured();
+        attempt.equilibrated && !problem_.tall() ? measured().with_given(given) : measured();
     Summary summary{.norm = norms.of_a, .determinant = determinant_of_a(point.determinant)};
     if (problem_.want.factors) summary.sample = sample_diagonal(input_);
     const auto setback = solve(solutions, blocks, summary, norms.of_system, may_perturb(attempt));
@@ -235,7 +235,8 @@ class SweepJob {
     };
     std::optional<Breakdown> breakdown;
     const auto sweep = [&](PanelSource<F>& source) {
-      breakdown = Sweep<F>(method, *kernels_, library_.get(), panels_, source, job_.log, on_factored, on_kept)
+      breakdown = Sweep<F>(method, *kernels_, library_.get(), panels_, source, job_.log,
+                           on_factored, on_kept)
                       .run(point.panels);
     };
     if (plan_.starts_early && point.panels == 0) solutions.start_early();
@@ -327,7 +328,8 @@ class SweepJob {
       warn_of_inaccurate_factors(problem_, of_factors, job_.log);
     }
     job_.log.add_figures({.backward_error = outcome.given, .refinement_steps = outcome.steps});
-    if (problem_.want.factors) save_factors(problem_, scaling_, panels_, method, summary, job_);
+    if (problem_.want.factors)
+      save_factors(problem_, scaling_, panels_, method, summary, reading_, job_);
     if (job_.comm.is_root()) results_.write_summary(summary);
     job_.log.set_method(name_of(method));
     return std::nullopt;

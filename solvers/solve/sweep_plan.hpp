@@ -83,8 +83,8 @@ struct SweepPlan {
 // Those that a plan with this layout may make.
 inline std::vector<LibraryCall> library_calls(const Problem& problem, const SweepLayout& layout) {
   const auto call = [&](Method method) -> LibraryCall {
-    return {traits_of(method).routine.value(), problem.factor_type(), layout.rows.length, problem.order(),
-            layout.stride};
+    return {traits_of(method).routine.value(), problem.factor_type(), layout.rows.length,
+            problem.order(), layout.stride};
   };
   if (problem.method != Method::automatic || problem.first_try)
     return {call(problem.planned_method())};

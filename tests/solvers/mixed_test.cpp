@@ -57,9 +57,10 @@ TEST(MixedOnRanks, EveryMethodAndPlaceGivesDoublesAccuracy) {
 
 TEST(MixedOnRanks, NumbersMayLieBeyondTheRangeOfSingle) {
   const Dense plain = random_matrix(20, 20, false);
-  for (const auto& [a, size] :
-       {std::pair{1e100 * plain, 1e-100}, {1e-90 * plain, 1.0}, {plain, 1e200},
-        {graded_both_ways(plain, 10), 1.0}}) {
+  for (const auto& [a, size] : {std::pair{1e100 * plain, 1e-100},
+                                {1e-90 * plain, 1.0},
+                                {plain, 1e200},
+                                {graded_both_ways(plain, 10), 1.0}}) {
     Dense b = size * random_matrix(20, 2, false, 2);
     for (Index i = 0; i < b.rows; ++i) b(i, 1) = 0;
     System system(a, b);
@@ -121,7 +122,9 @@ TEST(MixedOnRanks, TransposedAndAdjointSystems) {
     system.spec.system = op;
     system.spec.want.quadratic_form = true;
     system.run(place);
-    const Dense matrix = op == SystemOp::plain ? a : op == SystemOp::adjoint ? adjoint(a) : transposed;
+    const Dense matrix = op == SystemOp::plain     ? a
+                         : op == SystemOp::adjoint ? adjoint(a)
+                                                   : transposed;
     const Dense x = invert(matrix).inverse * b;
     EXPECT_LT(distance(system.read("x"), x), 1e-11);
     EXPECT_LT(std::abs(system.scalar("quadratic_form") / (adjoint(b) * x)(0, 0) - 1.0), 1e-10);
