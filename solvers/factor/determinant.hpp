@@ -15,6 +15,7 @@ struct Determinant {
   Index negative = 0;
   Index perturbed = 0;
 
+  static Determinant unknown() { return {NAN, {NAN, NAN}}; }
   static Determinant of(std::complex<double> factor) {
     const double size = std::abs(factor);
     return {std::log(size), factor / size};
