@@ -101,6 +101,22 @@ void MatrixNorms::equilibrate(Scaling& scaling, const std::function<void()>& mea
   if (!problem_->wide()) normalise(scaling.columns, of_columns(largest_magnitude));
 }
 
+// Ruiz's iteration. Each round halves the exponents that are left.
+void MatrixNorms::equilibrate_symmetric(Scaling& scaling,
+                                        const std::function<void()>& measure_again) const {
+  constexpr int most_rounds = 16;
+  for (int round = 0; round < most_rounds; ++round) {
+    const HostSpan<double> largest = of_columns(largest_magnitude);
+    const auto step = [](double size) { return symmetric_normalizer(exponent_of(size)); };
+    if (std::ranges::all_of(largest, [&](double size) { return std::abs(step(size)) < 2; })) return;
+    for (Index line = 0; line < largest.size(); ++line) {
+      scaling.rows.set(line, scaling.rows[line] + step(largest[line]));
+      scaling.columns.set(line, scaling.rows[line]);
+    }
+    measure_again();
+  }
+}
+
 double MatrixNorms::one_norm() const {
   const HostSpan<double> sums = of_columns(sum_of_magnitudes);
   return std::min(*std::max_element(sums.begin(), sums.end()), std::numeric_limits<double>::max());

@@ -65,6 +65,8 @@ class MatrixNorms {
   // near
   // 1. Only those that leave the solution as it is: a tall A's columns, and a wide one's rows.
   void equilibrate(Scaling& scaling, const std::function<void()>& measure_again) const;
+  // syequb: likewise with the same scales on both sides, whatever the diagonal holds.
+  void equilibrate_symmetric(Scaling& scaling, const std::function<void()>& measure_again) const;
 
   double one_norm() const;
   double infinity_norm() const;                       // unless A is tall

@@ -69,6 +69,9 @@ Summary read_summary(const AttributeReader& read) {
   if (const auto diagonal = read.find<double>("sample_diagonal")) {
     summary.sample = DiagonalSample{*diagonal, read.get<double>("sample_beside")};
   }
+  summary.inertia = {read.find<Index>("positive").value_or(-1),
+                     read.find<Index>("negative").value_or(-1),
+                     read.find<Index>("zero").value_or(-1)};
   return summary;
 }
 
@@ -142,6 +145,13 @@ void FactorRecord::write(Sink& output) const {
     set("sample_beside", summary.sample->beside);
   }
   set("checksum", static_cast<Index>(checksum));
+}
+
+void save_inertia(const Inertia& inertia, Sink& output) {
+  const std::string group = output.name().path_of(group_name);
+  output.set_attribute({group, "positive", inertia.positive});
+  output.set_attribute({group, "negative", inertia.negative});
+  output.set_attribute({group, "zero", inertia.zero});
 }
 
 std::vector<DatasetSpec> factor_datasets(const OutputName& output, ScalarType type, Index rows,

@@ -31,6 +31,9 @@ struct FactorRecord {
   void write(Sink& output) const;  // on the root rank
 };
 
+// On the root rank. It is apart from the record, since counting may need the factors' memory.
+void save_inertia(const Inertia& inertia, Sink& output);
+
 // The datasets of that group: the panels, and the exponents of A's rows and of its columns.
 std::vector<DatasetSpec> factor_datasets(const OutputName& output, ScalarType type, Index rows,
                                          Index columns, Index footer);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <optional>
 
 #include "solvers/factor/determinant.hpp"
@@ -36,7 +35,7 @@ struct Summary {
   std::optional<double> probe_error;  // the probes' backward error, before refinement
   std::optional<RankFlags> flags;
   std::optional<DiagonalSample> sample;
-  std::optional<std::array<Index, 3>> inertia;  // positive, negative and zero eigenvalues
+  Inertia inertia = {};
 };
 
 }  // namespace ladle::solvers

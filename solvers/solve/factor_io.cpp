@@ -208,9 +208,10 @@ bool are_mismatched(const Input<T>& input, double probe_error) {
   if (std::isinf(probe_error)) require_finite_matrix(input);
   // The probes are the same in every job, so only the rounding of their solves may differ.
   const Tolerances tolerances = Tolerances::of_factors(problem);
+  const double scatter = traits_of(problem.method).perturbs ? 32 : 4;  // growth widens it
   // Where their error was not saved, only Cholesky is sure to have had a small one.
   const double bound = summary.probe_error || traits_of(problem.method).definite
-                           ? 2 * tolerances.acceptable + 4 * summary.probe_error.value_or(0)
+                           ? 2 * tolerances.acceptable + scatter * summary.probe_error.value_or(0)
                            : tolerances.stable;
   bool mismatched = probe_error > bound;
   if (summary.sample) {

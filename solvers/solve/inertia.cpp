@@ -61,7 +61,7 @@ Trust trust_in(const Problem& problem, const Summary& summary, double error,
 }
 
 void keep_trusted(const Trust& trust, const Problem& problem, double error, Summary& summary,
-           JobLog& log) {
+                  JobLog& log) {
   const Determinant found = summary.determinant;
   if (trust.signs) summary.inertia = {problem.order() - found.negative, found.negative, 0};
   if (trust.determinant) return;
@@ -100,9 +100,9 @@ Bracket bracket_inertia(const Problem& problem, double norm, bool may_be_regular
 
 void warn_of_inertia(const Problem& problem, const Bracket& found, JobLog& log) {
   if (!found.inertia.known()) {
-    log.warn(fmt::format("no factors of {} were accurate enough for `inertia`, which is -1. Use {}{}",
-                         problem.name, problem.type.single ? "`precision: double`, " : "",
-                         pivoting_advice));
+    log.warn(fmt::format(
+        "no factors of {} were accurate enough for `inertia`, which is -1. Use {}{}", problem.name,
+        problem.type.single ? "`precision: double`, " : "", pivoting_advice));
   } else if (found.inertia.zero > 0) {
     log.warn(fmt::format("{} is singular, or nearly so: {}", problem.name, describe_zeros(found)));
   }
@@ -121,7 +121,7 @@ void fail_unpivoted(const Problem& problem, Index width, const Bracket& found) {
        problem.name, width, found.inertia.known() ? "" : ", or it is singular", pivoting_advice);
 }
 
-#define LADLE_INSTANTIATE(T)                                        \
+#define LADLE_INSTANTIATE(T)                                       \
   template bool shares_inertia(BlockOperators<T>&, Index, double); \
   template Trust trust_in(const Problem&, const Summary&, double, BlockOperators<T>&)
 LADLE_FOR_EACH_SCALAR(LADLE_INSTANTIATE);

@@ -16,8 +16,8 @@ inline bool allows_singular(const Problem& problem) {
          !want.factors;
 }
 
-// Collective. Whether the factors, of some B, have the inertia of A + shift I. They do if the powers
-// of I - B^-1 (A + shift I) vanish, since no matrix between the two is then singular.
+// Collective. Whether the factors, of some B, have the inertia of A + shift I. They do if the
+// powers of I - B^-1 (A + shift I) vanish, since no matrix between the two is then singular.
 template <Scalar T>
 bool shares_inertia(BlockOperators<T>& blocks, Index n, double shift);
 
@@ -34,7 +34,8 @@ Trust trust_in(const Problem& problem, const Summary& summary, double error,
                BlockOperators<T>& blocks);
 
 // Gives the summary the inertia, and takes from it what is not trusted, with a warning.
-void keep_trusted(const Trust& trust, const Problem& problem, double error, Summary& summary, JobLog& log);
+void keep_trusted(const Trust& trust, const Problem& problem, double error, Summary& summary,
+                  JobLog& log);
 
 struct Bracket {
   Inertia inertia;

@@ -5,6 +5,7 @@
 #include "solvers/checks/accuracy.hpp"
 #include "solvers/checks/diagnosis.hpp"
 #include "solvers/checks/range.hpp"
+#include "solvers/solve/inertia.hpp"
 
 namespace ladle::solvers {
 namespace {
@@ -113,7 +114,8 @@ bool inspect_matrix(const Input<T>& input, const MatrixNorms& norms, JobLog& log
       narrows(problem.a, problem.type) && input.transfer().comm().any(input.a().underflowed());
   if (problem.triangle && norms.looks_diagonal()) check_triangle(input, log);
   const bool shift_lost = problem.shifted() && check_shift(input, log);
-  if (!traits_of(problem.method).definite || underflowed) norms.require_no_zero_line(underflowed);
+  const bool meets_zeros_later = traits_of(problem.method).definite || allows_singular(problem);
+  if (!meets_zeros_later || underflowed) norms.require_no_zero_line(underflowed);
   // Entries that underflow beside larger ones do no harm.
   if (underflowed && norms.least_significant_size() < least_normal<T>) {
     warn_of_underflow("a", problem.type, log);

@@ -150,7 +150,8 @@ void Results<T>::write_summary(const Summary& summary) const {
   Figures figures{.equilibrated = scaling_.active()};
   if (!std::isnan(summary.rcond)) {
     figures.rcond = summary.rcond;
-    if (problem_.square()) figures.logdet = summary.determinant.logarithm;
+    const double logdet = summary.determinant.logarithm;
+    if (problem_.square() && !std::isnan(logdet)) figures.logdet = logdet;
   }
   job_.log.add_figures(figures);
   write(Result::rcond, 0, HostSpan<const double>(&summary.rcond, 1));
@@ -161,6 +162,13 @@ void Results<T>::write_summary(const Summary& summary) const {
     const U value = narrow<U>(sign);
     write(Result::sign, 0, HostSpan<const U>(&value, 1));
   });
+}
+
+template <Scalar T>
+void Results<T>::write_inertia(const Inertia& inertia) const {
+  const Index counts[] = {inertia.positive, inertia.negative, inertia.zero};
+  write(Result::inertia, 0, HostSpan<const Index>(counts, std::ssize(counts)));
+  if (problem_.want.factors) save_inertia(inertia, job_.output);
 }
 
 #define LADLE_INSTANTIATE(T) template class Results<T>

@@ -34,6 +34,8 @@ class Results {
 
   // Also gives the report its figures, and warns where A is ill-conditioned.
   void write_summary(const Summary& summary) const;
+  // Also beside any saved factors.
+  void write_inertia(const Inertia& inertia) const;
 
  private:
   template <class U>

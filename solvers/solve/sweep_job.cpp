@@ -2,6 +2,7 @@
 #include "solvers/checks/diagnosis.hpp"
 #include "solvers/factor/checkpoint.hpp"
 #include "solvers/solve/factor_io.hpp"
+#include "solvers/solve/inertia.hpp"
 #include "solvers/solve/inspection.hpp"
 #include "solvers/solve/inverse.hpp"
 #include "solvers/solve/narrowed_input.hpp"
@@ -130,7 +131,8 @@ class SweepJob {
     const auto method = make_factorization(record.method, *kernels_, variant_of({record.method}));
     BlockOperators<T> blocks(problem_, plan_, memory_, factors_by(*method), matrix_, job_.log);
     Solutions<T> solutions(plan_, memory_, input_, blocks, results_, job_);
-    if (const auto setback = solve(solutions, blocks, record.summary, norms.of_system, false)) {
+    Summary summary = record.summary;
+    if (const auto setback = solve(solutions, blocks, summary, norms.of_system)) {
       give_way(setback->reason);
     }
   }
@@ -161,6 +163,10 @@ class SweepJob {
   // Returns the attempt after one that failed, unless that is for a plan in double.
   std::optional<Attempt> move_on(const Attempt& from, const Setback& setback) {
     if (may_perturb(from)) return Attempt{from.method, true, true};
+    if (from.perturbed) {
+      finish_unsolved(from);
+      return std::nullopt;
+    }
     const std::optional<Method> next = traits_of(from.method).fallback;
     // The last resort is slower in single than the first is in double.
     if (mixed && (!setback.of_factors || !has_fallback(from.method) || next == last_resort())) {
@@ -185,7 +191,7 @@ class SweepJob {
     const Norms given = attempt.equilibrated ? equilibrate(attempt.method) : Norms{};
     BlockOperators<T> blocks(problem_, plan_, memory_, factors_by(*method), matrix_, job_.log);
     Solutions<T> solutions(plan_, memory_, input_, blocks, results_, job_);
-    const std::optional<Breakdown> breakdown = factor(*method, point, solutions);
+    const std::optional<Breakdown> breakdown = factor(*method, point, &solutions);
     if (!attempt.equilibrated) {
       inspect();
       if (norms_.badly_scaled()) return Attempt{attempt.method, true};
@@ -196,8 +202,44 @@ class SweepJob {
         attempt.equilibrated && !problem_.tall() ? measured().with_given(given) : measured();
     Summary summary{.norm = norms.of_a, .determinant = determinant_of_a(point.determinant)};
     if (problem_.want.factors) summary.sample = sample_diagonal(input_);
-    const auto setback = solve(solutions, blocks, summary, norms.of_system, may_perturb(attempt));
-    return setback ? move_on(attempt, *setback) : std::nullopt;
+    if (const auto setback = solve(solutions, blocks, summary, norms.of_system))
+      return move_on(attempt, *setback);
+    if (problem_.gives_inertia() && !summary.inertia.known()) count_eigenvalues(attempt, true);
+    return std::nullopt;
+  }
+
+  // LDLT has no way left to solve with A, which is an error unless A's inertia is all that counts.
+  void finish_unsolved(const Attempt& attempt) {
+    if (!problem_.gives_inertia()) fail_unpivoted(problem_, plan_.layout.width(), {});
+    count_eigenvalues(attempt, false);
+    if (job_.comm.is_root())
+      results_.write_summary({.rcond = NAN, .determinant = Determinant::unknown()});
+  }
+
+  // Factors A again, with shifts, in the place of factors that do not prove its inertia.
+  void count_eigenvalues(const Attempt& attempt, bool solved) {
+    checkpoint_.begin(attempt);
+    equilibrate(attempt.method);
+    const Bracket found = bracket_inertia(
+        problem_, std::max(norms_.one_norm(), 1.0), attempt.perturbed,
+        [&](double shift) -> std::optional<Index> {
+          const auto method = make_factorization(attempt.method, *kernels_, {.shift = shift});
+          ResumePoint point{attempt};
+          if (factor(*method, point, nullptr)) return std::nullopt;
+          BlockOperators<T> blocks(problem_, plan_, memory_, factors_by(*method), matrix_,
+                                   job_.log);
+          if (!shares_inertia(blocks, problem_.order(), shift)) return std::nullopt;
+          return product_over_ranks(point.determinant, job_.comm).negative;
+        });
+    // Refinement can find a huge x with a small backward error where perturbed pivots hid zeros.
+    const bool singular = found.inertia.zero > 0;
+    const bool hidden =
+        singular && attempt.perturbed && found.tolerance * found.tolerance < epsilon<T>;
+    if ((hidden || !solved) && !(singular && allows_singular(problem_))) {
+      fail_unpivoted(problem_, plan_.layout.width(), found);
+    }
+    warn_of_inertia(problem_, found, job_.log);
+    if (job_.comm.is_root()) results_.write_inertia(found.inertia);
   }
 
   void inspect() {
@@ -216,21 +258,26 @@ class SweepJob {
     scaling_.clear();
     const Norms given = measure();
     inspect();
-    if (traits_of(method).hermitian) {
+    if (traits_of(method).definite) {
       matrix_.scale_by_diagonal(scaling_);
+    } else if (traits_of(method).hermitian) {
+      norms_.equilibrate_symmetric(scaling_, [this] { measure(); });
     } else {
       norms_.equilibrate(scaling_, [this] { measure(); });
     }
     return given;
   }
 
+  // Factors that are not for `solutions` are no part of the checkpoint.
   std::optional<Breakdown> factor(const Factorization<F>& method, ResumePoint& point,
-                                  Solutions<T>& solutions) {
+                                  Solutions<T>* solutions) {
     const auto on_factored = [&](const Panel<F>& panel) {
-      if constexpr (!mixed) solutions.advance(panel);
+      if constexpr (!mixed) {
+        if (solutions != nullptr) solutions->advance(panel);
+      }
     };
     const auto on_kept = [&](Index panel, std::uint64_t checksum, const Determinant& determinant) {
-      checkpoint_.note_panel(panel, checksum, determinant);
+      if (solutions != nullptr) checkpoint_.note_panel(panel, checksum, determinant);
       point.determinant *= determinant;
     };
     std::optional<Breakdown> breakdown;
@@ -239,7 +286,7 @@ class SweepJob {
                            on_factored, on_kept)
                       .run(point.panels);
     };
-    if (plan_.starts_early && point.panels == 0) solutions.start_early();
+    if (solutions != nullptr && plan_.starts_early && point.panels == 0) solutions->start_early();
     matrix_.start_norms();
     if constexpr (mixed) {
       NarrowedInput<T> narrowed(matrix_, *wide_.value().kernels, memory_.wide.value().buffers);
@@ -264,7 +311,7 @@ class SweepJob {
                           traits_of(attempt.method).title, problem_.name, breakdown.position + 1),
               false};
     }
-    if (!goes_on && !may_perturb(attempt)) {
+    if (!goes_on && !traits_of(attempt.method).perturbs) {
       fail_broken_down(problem_, attempt.method, breakdown.position, breakdown.finite,
                        shift_lost_.value_or(false));
     }
@@ -302,15 +349,22 @@ class SweepJob {
   }
 
   // Writes all the results, or returns why another attempt should be made.
-  std::optional<Setback> solve(Solutions<T>& solutions, BlockOperators<T>& blocks, Summary summary,
-                               Norm of_system, bool may_perturb_next) {
+  std::optional<Setback> solve(Solutions<T>& solutions, BlockOperators<T>& blocks, Summary& summary,
+                               Norm of_system) {
     const Method method = blocks.method();
     const bool may_fall_back = has_fallback(method);
     const Outcome outcome = solutions.solve_all(summary, of_system, may_fall_back);
-    if (outcome.gave_up) return examine(outcome, method, may_fall_back || may_perturb_next);
+    const bool new_ldlt = traits_of(method).perturbs && !problem_.saved;
+    if (outcome.gave_up) return examine(outcome, method, may_fall_back || new_ldlt);
 
     const double stable = Tolerances::of_factors(problem_).stable;
     const double of_factors = std::max(outcome.unrefined, summary.probe_error.value_or(0));
+    const Trust trust = new_ldlt ? trust_in(problem_, summary, of_factors, blocks) : Trust{};
+    if (mixed && !trust.signs) {
+      return Setback{"single factors do not prove the signs of the pivots of " + problem_.name,
+                     false};
+    }
+    if (new_ldlt) keep_trusted(trust, problem_, of_factors, summary, job_.log);
     if constexpr (!mixed) {
       const double of_inverse =
           invert(problem_, plan_, blocks, *kernels_, results_, summary.norm, job_.log);
@@ -323,14 +377,20 @@ class SweepJob {
       job_.log.warn(mismatched_factors(problem_) +
                     ". Refinement repairs `x`, but `rcond` and any `logdet` and `sign` are NaN");
       summary.rcond = NAN;
-      summary.determinant = {NAN, {NAN, NAN}};
-    } else if (of_factors > stable) {
+      summary.determinant = Determinant::unknown();
+      summary.inertia = {};
+    } else if (of_factors > stable && trust.determinant) {
       warn_of_inaccurate_factors(problem_, of_factors, job_.log);
     }
     job_.log.add_figures({.backward_error = outcome.given, .refinement_steps = outcome.steps});
     if (problem_.want.factors)
       save_factors(problem_, scaling_, panels_, method, summary, reading_, job_);
-    if (job_.comm.is_root()) results_.write_summary(summary);
+    if (job_.comm.is_root()) {
+      results_.write_summary(summary);
+      // New factors that do not prove the inertia leave it to count_eigenvalues().
+      if (problem_.gives_inertia() && (summary.inertia.known() || problem_.saved))
+        results_.write_inertia(summary.inertia);
+    }
     job_.log.set_method(name_of(method));
     return std::nullopt;
   }
