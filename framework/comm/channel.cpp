@@ -105,17 +105,22 @@ Channel::Channel(Comm& comm, Device& device, HostBytes ring, int color)
     Index color;
     Bytes ring;
     Bytes piece;
+    Index copies;  // whether its device needs the ring
   };
   ring = whole_pages(ring);
-  Member least{color, ring.size(), largest_piece(device, ring.size())};
+  Member least{color, ring.size(), largest_piece(device, ring.size()),
+               !device.shares_host_memory()};
+  bool all_copy = true;
   std::map<Index, int> sizes;
   int rank = 0;
   for (const Member& member : comm.all_gather_value(least)) {
     ++sizes[member.color];
+    all_copy &= member.copies != 0;
     if (member.color == color) {
       if (rank == comm.rank()) rank_ = size();
       members_.push_back(rank);
-      least = {color, std::min(least.ring, member.ring), std::min(least.piece, member.piece)};
+      least.ring = std::min(least.ring, member.ring);
+      least.piece = std::min(least.piece, member.piece);
     }
     ++rank;
   }
@@ -123,9 +128,13 @@ Channel::Channel(Comm& comm, Device& device, HostBytes ring, int color)
 
   Post& post = comm.post();
   const bool had_channels = post.has_clients();
-  const int tag = post.new_tag();
+  const MpiTerms terms{least.piece, post.new_tag(), post.new_tag()};
   parts_->note_tag = post.new_tag();
   parts_->ring = ring.first(least.ring);
+  SharedRings shared;
+  if (all_copy && comm.transport() == Transport::mpi) {
+    shared = SharedRings(comm, device, parts_->ring, members_);
+  }
   if (size() > 1) {
     LADLE_ASSERT(!parts_->ring.empty());
     parts_->post = &post;
@@ -147,7 +156,7 @@ Channel::Channel(Comm& comm, Device& device, HostBytes ring, int color)
     }
   }
   if (comm.transport() == Transport::mpi && size() > 1) {
-    parts_->link = make_mpi_link(post, device, parts_->ring, least.piece, tag);
+    parts_->link = make_mpi_link(post, device, parts_->ring, std::move(shared), terms);
   }
 }
 

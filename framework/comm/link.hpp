@@ -7,6 +7,7 @@
 #include "framework/comm/comm.hpp"
 #include "framework/comm/message.hpp"
 #include "framework/comm/post.hpp"
+#include "framework/comm/shared_rings.hpp"
 #include "framework/device/device.hpp"
 
 namespace ladle {
@@ -44,9 +45,16 @@ class Link : public Post::Client {
 // The most bytes that one piece can have on its way through MPI.
 Bytes largest_piece(const Device& device, Bytes ring);
 
-// `ring` is pinned. All ends take the same `piece`.
-std::unique_ptr<Link> make_mpi_link(Post& post, Device& device, HostBytes ring, Bytes piece,
-                                    int tag);
+// What the ends of a link through MPI have agreed on.
+struct MpiTerms {
+  Bytes piece = 0;
+  int tag = 0;
+  int release_tag = 0;
+};
+
+// `ring` is pinned.
+std::unique_ptr<Link> make_mpi_link(Post& post, Device& device, HostBytes ring, SharedRings shared,
+                                    const MpiTerms& terms);
 
 // Collective over `comm`. `peers` are the other members of this rank's channel. If a trial
 // message to one of them fails, all ranks throw the same Error.

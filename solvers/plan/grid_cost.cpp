@@ -26,7 +26,9 @@ AxisCost::AxisCost(const Resources& resources, const Speeds& speeds, int ranks, 
   const bool on_one_host = resources.ranks_per_host % (ranks * stride) == 0;
   const bool through_host = speeds.copies_overlap && transport_ == Transport::mpi;
   rate_ = on_one_host ? machine.network_within_host : machine.network;
-  if (through_host) rate_ = std::min(rate_, machine.pinned_link);
+  // The ranks of one host share their rings.
+  if (through_host)
+    rate_ = on_one_host ? machine.pinned_link : std::min(rate_, machine.pinned_link);
   latency_ = machine.message_seconds + (through_host ? 2 * machine.launch_seconds : 0);
   piece_seconds_ = transport_ == Transport::nccl ? machine.launch_seconds : 0;
   goes_directly_ = on_one_host || resources.ranks_per_host <= stride;

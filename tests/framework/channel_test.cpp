@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "framework/comm/shared_rings.hpp"
 #include "framework/core/fault.hpp"
 #include "tests/support/environment.hpp"
 
@@ -78,18 +79,23 @@ class Bench {
 struct Way {
   Device& device;
   Transport transport;
+  int ranks_per_host = 1;
 };
 
-// Through slots; straight from the device's memory; and in NCCL's order, by its stand-in.
+// Through slots; through shared rings; straight from the device's memory; and in NCCL's order, by
+// its stand-in.
 std::vector<Way> ways() {
   static const std::unique_ptr<Device> plain = make_cpu_device({});
   static const std::unique_ptr<Device> adversary = make_cpu_device({1, world().rank()});
-  return {{device(), Transport::mpi}, {*plain, Transport::mpi}, {*adversary, Transport::nccl}};
+  return {{device(), Transport::mpi},
+          {device(), Transport::mpi, world().size()},
+          {*plain, Transport::mpi},
+          {*adversary, Transport::nccl}};
 }
 
 TEST(ChannelOnRanks, BroadcastsFromEveryRootAtOnce) {
   for (const auto& way : ways()) {
-    for (const int ranks_per_host : {1, 2, 4}) {
+    for (const int ranks_per_host : {way.ranks_per_host, 2}) {
       Comm comm = on_hosts_of(ranks_per_host, way.transport);
       Bench bench(way.device);
       Channel channel(comm, way.device, bench.ring(0, 64 * KiB));
@@ -109,6 +115,21 @@ TEST(ChannelOnRanks, BroadcastsFromEveryRootAtOnce) {
   }
 }
 
+TEST(ChannelOnRanks, TheRanksOfOneHostSeeEachOthersRings) {
+  Comm comm = on_hosts_of(2, Transport::mpi);
+  const Block<Space::host> ring = allocate_host(8 * KiB);
+  std::vector<int> members(comm.size());
+  std::iota(members.begin(), members.end(), 0);
+  const SharedRings shared(comm, device(), ring.span, members);
+  ring.span.as<Index>()[700] = 1 + comm.rank();
+  comm.barrier();
+  for (const int rank : members) {
+    EXPECT_EQ(shared.reaches(rank), rank == (comm.rank() ^ 1));
+    if (!shared.reaches(rank)) continue;
+    EXPECT_EQ(shared.ring_of(rank).as<Index>()[700], 1 + rank);
+  }
+}
+
 TEST(ChannelOnRanks, ABroadcastLeavesAHostOnceAtMost) {
   for (const auto& way : ways()) {
     Comm comm = on_hosts_of(1, way.transport);
@@ -125,7 +146,7 @@ TEST(ChannelOnRanks, ABroadcastLeavesAHostOnceAtMost) {
 
 TEST(ChannelOnRanks, GathersEvenAndUnevenShares) {
   for (const auto& way : ways()) {
-    for (const int ranks_per_host : {1, 2}) {
+    for (const int ranks_per_host : {way.ranks_per_host, 2}) {
       Comm comm = on_hosts_of(ranks_per_host, way.transport);
       Bench bench(way.device);
       Channel channel(comm, way.device, bench.ring(0));
@@ -149,7 +170,7 @@ TEST(ChannelOnRanks, ExchangesUnequalMessages) {
     return pattern((from + 2 * to + 1) % 4 * 7001, 10 * from + to);
   };
   for (const auto& way : ways()) {
-    Comm comm = on_hosts_of(1, way.transport);
+    Comm comm = on_hosts_of(way.ranks_per_host, way.transport);
     Bench bench(way.device);
     Channel channel(comm, way.device, bench.ring(0));
     std::vector<ConstDeviceBytes> sends;
@@ -210,7 +231,7 @@ void sweep(Comm& comm, Bench& bench, int failing_step) {
 
 TEST(ChannelOnRanks, AFailureAnywhereReachesAllAndLeavesNothingBehind) {
   for (const auto& way : ways()) {
-    Comm comm = on_hosts_of(1, way.transport);
+    Comm comm = on_hosts_of(way.ranks_per_host, way.transport);
     for (int step = 0; step < 8; ++step) {
       const int culprit = step % comm.size();
       Bench bench(way.device);
