@@ -26,7 +26,7 @@ Speeds::Speeds(const Profile& profile, const Device& device, Backend backend, Sc
 }
 
 Speeds::Speeds(const Resources& resources, const Problem& problem)
-    : Speeds(resources.profile, resources.device, resources.backend, problem.type) {
+    : Speeds(resources.profile, resources.device, resources.backend, problem.factor_type()) {
   const Profile& profile = resources.profile;
   const Method method = problem.planned_method();
   if (traits_of(method).reflects) split_flops = 0;
