@@ -8,7 +8,7 @@
 
 #include <iostream>
 
-#include "benchmarks/solvers/cuda/system.hpp"
+#include "benchmarks/solvers/cuda/mixed.hpp"
 #include "solvers/kernels/products.hpp"
 
 namespace ladle::solvers {
@@ -171,6 +171,13 @@ void run(const std::vector<std::string>& arguments) {
   bench(float{}, {"single LU", Method::lu, n, width});
   bench(float{}, {"single Cholesky", Method::cholesky, n, width});
   bench(std::complex<float>{}, {"single complex LU", Method::lu, n / 2, width});
+  for (const Method method : {Method::lu, Method::cholesky}) {
+    const Case what{fmt::format("mixed {}", traits_of(method).title), method, n, width};
+    if (chosen != what.name) continue;
+    compare_mixed({what.name, method, 8192, 2048}, *device, threads);
+    const auto [ours, theirs] = compare_mixed(what, *device, threads);
+    print_row(what, ours, theirs);
+  }
 }
 
 }  // namespace
