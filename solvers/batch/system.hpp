@@ -8,7 +8,7 @@
 namespace ladle::solvers::batch {
 
 // Where a system stands, between the stages of its attempts.
-struct Progress {
+struct Standing {
   Factorization kind = Factorization::lu;  // of the latest attempt
   Info info = solved;                      // of that, so far
   Notes notes = 0;                         // likewise
@@ -22,51 +22,51 @@ template <class Team, class N>
 class System {
  public:
   LADLE_HOST_DEVICE System(const Team& team, const Work<N>& work, const Parameters& parameters,
-                           const Systems& systems, Index index, Progress& progress)
+                           const Systems& systems, Index index, Standing& standing)
       : team_(team),
         work_(work),
         parameters_(parameters),
         systems_(systems),
         index_(index),
         n_(work.n),
-        progress_(progress) {}
+        standing_(standing) {}
 
   LADLE_HOST_DEVICE void prepare() {
-    progress_.info = not_finite;
+    standing_.info = not_finite;
     if (!rhs_are_finite()) return;
     load(team_, given(), work_);
-    const Scaling scaling = scale(team_, work_, progress_.kind == Factorization::cholesky);
-    progress_.scaling = scaling;
-    progress_.notes = scaling.equilibrated ? equilibrated : 0;
+    const Scaling scaling = scale(team_, work_, standing_.kind == Factorization::cholesky);
+    standing_.scaling = scaling;
+    standing_.notes = scaling.equilibrated ? equilibrated : 0;
     if (!scaling.finite) return;
     const bool blurred = parameters_.narrows_a && !keeps_digits(scaling.smallest / least_normal<N>);
-    progress_.info = !blurred && factors().start() ? solved : inaccurate;
+    standing_.info = !blurred && factors().start() ? solved : inaccurate;
   }
 
   // Unless it is the whole matrix, the caller applies the panel to the other columns.
   LADLE_HOST_DEVICE void factor(Interval panel) {
-    if (progress_.info == solved) progress_.info = factors().factor(panel);
+    if (standing_.info == solved) standing_.info = factors().factor(panel);
   }
 
   // Writes the results, or else names the next attempt's kind.
   LADLE_HOST_DEVICE void conclude() {
-    const Factorization kind = progress_.kind;
-    if (progress_.info == solved && !use_factors()) progress_.info = inaccurate;
-    const Info info = progress_.info;
+    const Factorization kind = standing_.kind;
+    if (standing_.info == solved && !use_factors()) standing_.info = inaccurate;
+    const Info info = standing_.info;
     const bool hope = info == inaccurate || (info > 0 && kind == Factorization::cholesky);
     if (parameters_.fall_back && hope && kind != Factorization::qr) {
-      progress_.kind = after(kind);
+      standing_.kind = after(kind);
       return;
     }
     if (info != solved) write_failure(info > 0 && kind != Factorization::cholesky);
-    Notes notes = progress_.notes | inspect(team_, given());
+    Notes notes = standing_.notes | inspect(team_, given());
     if (info == solved && kind != parameters_.factorization) notes |= fell_back;
     if (info == inaccurate && (notes & (overflowed | underflowed)) == 0) notes |= failed_check;
     once(team_, [&] {
       *result<Info>(Result::info) = info;
       *result<Notes>(Result::notes) = notes;
     });
-    progress_.done = true;
+    standing_.done = true;
   }
 
  private:
@@ -75,7 +75,7 @@ class System {
             static_cast<const Complex<double>*>(systems_.shifts)};
   }
 
-  LADLE_HOST_DEVICE Factors<Team, N> factors() const { return {team_, work_, progress_.kind}; }
+  LADLE_HOST_DEVICE Factors<Team, N> factors() const { return {team_, work_, standing_.kind}; }
 
   // False if a result is inaccurate.
   LADLE_HOST_DEVICE bool use_factors() {
@@ -110,7 +110,7 @@ class System {
   // Whether factors that give this backward error before refinement are good for the determinant,
   // which nothing refines. That feels what is asymmetric under Cholesky only in the second order.
   LADLE_HOST_DEVICE bool is_stable(double error) const {
-    const bool cholesky = progress_.kind == Factorization::cholesky;
+    const bool cholesky = standing_.kind == Factorization::cholesky;
     return error * error * (cholesky ? error / 64 : 1) <= precision<N>;
   }
 
@@ -120,7 +120,7 @@ class System {
       work_.b[i] = number<N>(alternating(n_, i));
       work_.x[i] = work_.v[i];
     });
-    const double bound = progress_.scaling.row_norm * norm_of(work_.x) + 2 * n_;
+    const double bound = standing_.scaling.row_norm * norm_of(work_.x) + 2 * n_;
     return !(bound < std::numeric_limits<Part<N>>::max()) || is_stable(find_residual() / bound);
   }
 
@@ -135,7 +135,7 @@ class System {
   // For something of `headroom` times the least normal number: whether half of its digits are left.
   LADLE_HOST_DEVICE bool keeps_digits(double headroom) {
     if (!loses_digits(headroom)) return true;
-    progress_.notes |= underflowed;
+    standing_.notes |= underflowed;
     return keeps_half_of_digits(headroom, precision<N>);
   }
 
@@ -176,13 +176,13 @@ class System {
       });
       const double residual = find_residual();
       if (residual == infinity) {
-        progress_.notes |= overflowed;
+        standing_.notes |= overflowed;
         return false;
       }
-      const double bound = progress_.scaling.row_norm * norm_of(work_.x) + norm_of(work_.b);
+      const double bound = standing_.scaling.row_norm * norm_of(work_.x) + norm_of(work_.b);
       if (residual <= tolerance * bound) {
-        if (progress_.scaling.equilibrated && partly_underflows(column))
-          progress_.notes |= underflowed;
+        if (standing_.scaling.equilibrated && partly_underflows(column))
+          standing_.notes |= underflowed;
         return true;
       }
       if (step == 0 && !is_stable(residual / bound)) break;
@@ -190,8 +190,8 @@ class System {
     // The scaled b is about 1, so this is whether rounding x to subnormal numbers is to blame.
     const double coarsest =
         team_.max(0, n_, [&](int i) { return rhs_scale_ - work_.column_scales[i]; });
-    if (scaled(least_normal<N>, static_cast<int>(coarsest)) * progress_.scaling.row_norm > 1)
-      progress_.notes |= underflowed;
+    if (scaled(least_normal<N>, static_cast<int>(coarsest)) * standing_.scaling.row_norm > 1)
+      standing_.notes |= underflowed;
     return false;
   }
 
@@ -229,7 +229,7 @@ class System {
   LADLE_HOST_DEVICE double backward_error() const {
     const auto unscaled_norm = [&](const N* vector) {
       return team_.max(0, n_, [&](int i) {
-        return scaled(modulus(vector[i]), progress_.scaling.overall - work_.row_scales[i]);
+        return scaled(modulus(vector[i]), standing_.scaling.overall - work_.row_scales[i]);
       });
     };
     const double x_norm = team_.max(
@@ -237,7 +237,7 @@ class System {
     const double residual = unscaled_norm(work_.v);
     return residual == 0
                ? 0
-               : residual / (progress_.scaling.given_norm * x_norm + unscaled_norm(work_.b));
+               : residual / (standing_.scaling.given_norm * x_norm + unscaled_norm(work_.b));
   }
 
   // False if a result is out of range.
@@ -258,7 +258,7 @@ class System {
     const N form = sum_of(team_, 0, n_, [&](int i) { return conj(rhs(i, column)) * solution(i); });
     once(team_, [&] { result<N>(Result::quadratic_form, parameters_.nrhs)[column] = form; });
     if (magnitude(form) == infinity) {
-      progress_.notes |= overflowed;
+      standing_.notes |= overflowed;
       return false;
     }
     if (magnitude(form) >= least_normal<N>) return true;
@@ -323,7 +323,7 @@ class System {
   const Systems& systems_;
   Index index_;
   int n_;
-  Progress& progress_;
+  Standing& standing_;
   int rhs_scale_ = 0;  // the exponent that scales the current column, besides its rows' own
 };
 
@@ -332,17 +332,17 @@ template <class Team, class N>
 LADLE_HOST_DEVICE void solve_system(const Team& team, const Work<N>& work,
                                     const Parameters& parameters, const Systems& systems,
                                     Index index) {
-  Progress progress;
-  progress.kind = parameters.factorization;
-  System<Team, N> system(team, work, parameters, systems, index, progress);
-  while (!progress.done) {
+  Standing standing;
+  standing.kind = parameters.factorization;
+  System<Team, N> system(team, work, parameters, systems, index, standing);
+  while (!standing.done) {
     system.prepare();
-    const int width = Blocked<Team> && progress.kind != Factorization::qr ? panel_width : work.n;
+    const int width = Blocked<Team> && standing.kind != Factorization::qr ? panel_width : work.n;
     for (int first = 0; first < work.n; first += width) {
       const Interval panel = up_to(first, width, work.n);
       system.factor(panel);
       if constexpr (Blocked<Team>) {
-        if (progress.info == solved && width < work.n) team.apply_panel(work, panel);
+        if (standing.info == solved && width < work.n) team.apply_panel(work, panel);
       }
     }
     system.conclude();

@@ -97,8 +97,8 @@ LADLE_HOST_DEVICE void once(const Team& team, Body body) {
 template <class Team, class Size>
 LADLE_HOST_DEVICE int position_of_max(const Team& team, int begin, int end, Size size) {
   const double largest = team.max(begin, end, size);
-  return -static_cast<int>(
-      team.max(begin, end, [&](int i) { return size(i) < largest ? 1 - end : -i; }));
+  const auto from_end = [&](int i) { return (size(i) < largest ? 0.0 : 1.0) * (end - i); };
+  return end - static_cast<int>(larger(1, team.max(begin, end, from_end)));
 }
 
 // The sum of the numbers term(i).

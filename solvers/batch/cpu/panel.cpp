@@ -111,7 +111,9 @@ class PanelUpdate {
   void subtract_tile(int top, int first, Interval inner, int left) const {
     const R* const u = reinterpret_cast<const R*>(&f_(inner.begin, left));
     const Index stride = parts * f_.stride;
-    Vector sums[columns][vectors] = {};
+    Vector sums[columns][vectors];
+#pragma GCC unroll 24
+    for (int i = 0; i < columns * vectors; ++i) sums[i / vectors][i % vectors] = Vector{};
     for (int k = 0; k < parts * inner.size(); ++k) {
 #pragma GCC unroll 8
       for (int j = 0; j < columns; ++j) {

@@ -13,15 +13,15 @@ namespace {
 // What each system keeps from one kernel to the next.
 template <class N>
 struct Kept {
-  static constexpr Bytes header = round_up(size_of<Progress>, Work<N>::line);
+  static constexpr Bytes header = round_up(size_of<Standing>, Work<N>::line);
 
   __host__ __device__ static Bytes bytes(int n) { return header + Work<N>::bytes(n, true); }
 
   __device__ Kept(std::byte* all, int n)
-      : progress(reinterpret_cast<Progress*>(all + blockIdx.x * bytes(n))),
+      : standing(reinterpret_cast<Standing*>(all + blockIdx.x * bytes(n))),
         work(all + blockIdx.x * bytes(n) + header, n, true) {}
 
-  Progress* progress;
+  Standing* standing;
   Work<N> work;
 };
 
@@ -33,16 +33,16 @@ __global__ void __launch_bounds__(largest_team)
               const __grid_constant__ Systems systems, std::byte* temporary, Factorization kind,
               Interval panel) {
   const Kept<N> kept(temporary, parameters.n);
-  Progress progress;
-  progress.kind = kind;
-  if (stage != Stage::prepare || kind != parameters.factorization) progress = *kept.progress;
-  if (progress.done) return;
+  Standing standing;
+  standing.kind = kind;
+  if (stage != Stage::prepare || kind != parameters.factorization) standing = *kept.standing;
+  if (standing.done) return;
   const WholeBlock team;
-  System<WholeBlock, N> system(team, kept.work, parameters, systems, blockIdx.x, progress);
+  System<WholeBlock, N> system(team, kept.work, parameters, systems, blockIdx.x, standing);
   if constexpr (stage == Stage::prepare) system.prepare();
   if constexpr (stage == Stage::factor) system.factor(panel);
   if constexpr (stage == Stage::conclude) system.conclude();
-  once(team, [&] { *kept.progress = progress; });
+  once(team, [&] { *kept.standing = standing; });
 }
 
 // In apply_panel each warp has a strip of columns to itself, and a lane for each row of the panel.
@@ -145,7 +145,7 @@ __global__ void __launch_bounds__(strips_in_block* warp, 3)
   const Kept<N> kept(temporary, n);
   const Interval strip = up_to((blockIdx.y * strips_in_block + threadIdx.y) * width, width, n);
   const bool in_panel = strip.begin >= panel.begin && strip.begin < panel.end;
-  if (strip.begin >= n || in_panel || kept.progress->done || kept.progress->info != solved) return;
+  if (strip.begin >= n || in_panel || kept.standing->done || kept.standing->info != solved) return;
 
   const int lane = threadIdx.x;
   const bool on_right = strip.begin >= panel.end;
