@@ -24,6 +24,6 @@ struct KernelCost {
 };
 
 // Times the kernels for small and for blocked systems against that model.
-void calibrate(Device& device, Bytes device_budget, Profile& profile);
+void calibrate(Device& device, ThreadPool& threads, Bytes device_budget, Profile& profile);
 
 }  // namespace ladle::solvers::batch

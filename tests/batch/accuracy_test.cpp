@@ -198,6 +198,33 @@ TEST(Batch, ReadsOneTriangleAndShiftsIt) {
   }
 }
 
+// What is written of the determinant and the inverse stays A's.
+TEST(Batch, TransposedAndAdjointSystemsWithComplexShifts) {
+  constexpr Index n = 6;
+  const Value shift(0.5, -2);
+  const Stack b = random_stack({2, n}, true, 2);
+  for (const bool half : {false, true}) {
+    const Stack given = half ? definite_stack(2, n, true) : random_stack({2, n, n}, true);
+    Stack stored = given, a = given, equations = given;
+    for (const SystemOp system : {SystemOp::plain, SystemOp::transposed, SystemOp::adjoint}) {
+      for (Index s = 0; s < 2; ++s) {
+        stored.set(s, [&](Index i, Index j) { return half && i > j ? NAN : given(s, i, j); });
+        a.set(s, [&](Index i, Index j) { return given(s, i, j) + (i == j ? shift : 0); });
+        equations.set(s, [&](Index i, Index j) {
+          if (system == SystemOp::plain) return a(s, i, j);
+          return system == SystemOp::adjoint ? std::conj(a(s, j, i)) : a(s, j, i);
+        });
+      }
+      Spec spec{.shift = Shift(shift.real(), shift.imag()), .want = {true}, .system = system};
+      if (half) spec.triangle = Triangle::upper, spec.symmetry = Symmetry::hermitian;
+      const Solved got = solve(stored, b, spec);
+      expect_solved(equations, b, got, 1);
+      EXPECT_LT(std::abs(got["sign"](1) - Reference(a, 1).sign), 1e-13);
+      EXPECT_LT(backward_error(a, got["inverse"], identities(2, n), 1, 2), 1e-14);
+    }
+  }
+}
+
 TEST(Batch, InverseItsDiagonalAndQuadraticForms) {
   constexpr Index n = 11;
   const Stack a = random_stack({4, n, n}, true);

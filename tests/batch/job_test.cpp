@@ -152,6 +152,21 @@ TEST(BatchOnRanks, OutputsAreShapedLikeTheInputs) {
   EXPECT_EQ(solve(Stack({0, 3, 3}), Stack({0, 3}))["x"].shape, (Shape{0, 3}));
 }
 
+TEST(BatchOnRanks, OneRightHandSideForAllAndNoneWritten) {
+  const Stack a = random_stack({50, 4, 4}, false);
+  const Stack one = random_stack({4}, false, 2);
+  Stack each({50, 4});
+  for (Index s = 0; s < 50; ++s) each.set(s, [&](Index i, Index) { return one(i); });
+  const Solved want = solve(a, each);
+  const Solved got = solve(a, one, {}, {8 * KiB, 8 * KiB, 0});
+  EXPECT_EQ(got["x"].shape, (Shape{50, 4}));
+  EXPECT_TRUE(got["x"].values == want["x"].values);
+
+  const Solved omitted = solve(a, one, {.omit = {.x = true}});
+  EXPECT_FALSE(omitted.datasets.contains("x"));
+  EXPECT_TRUE(omitted["backward_error"].values == want["backward_error"].values);
+}
+
 TEST(Batch, RefusesWhatDoesNotSuitIt) {
   const Stack a = random_stack({2, 3, 3}, true);
   const auto refusal = [](const Stack& matrices, const Stack& b, const Spec& spec = {}) {
@@ -162,6 +177,7 @@ TEST(Batch, RefusesWhatDoesNotSuitIt) {
   EXPECT_TRUE(contains(refusal(a, Stack({3, 3})), "(2, 3) or (2, 3, k)"));
   EXPECT_TRUE(contains(refusal(a, {}, {.want = {.factors = true}}), "factors"));
   EXPECT_TRUE(contains(refusal(a, {}, {.block_size = 2}), "block_size"));
+  EXPECT_TRUE(contains(refusal(a, random_stack({2, 3}, false), {.ridge = 1}), "ridge"));
 }
 
 }  // namespace

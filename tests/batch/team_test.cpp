@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "solvers/batch/cpu/panel.hpp"
 #include "solvers/batch/system.hpp"
 #include "tests/batch/harness.hpp"
 
@@ -96,6 +97,42 @@ TEST(Team, AnErrorInTheFactorsDoesNotPass) {
       solve_system(team, work, parameters, systems, 0);
       EXPECT_EQ(*systems.result<Info>(Result::info, 0), inaccurate);
     }
+  }
+}
+
+// The processor that runs the tests would take only its widest vectors.
+template <class N>
+void expect_panel_applied(int widest) {
+  constexpr int n = 77;
+  constexpr Interval panel{panel_width, 2 * panel_width};
+  const Stack a = random_stack({1, n, n}, !is_real<N>);
+  std::vector<Value> memory(Work<N>::bytes(n, true) / sizeof(Value), {NAN, NAN});
+  const Work<N> work(reinterpret_cast<std::byte*>(memory.data()), n, true);
+  Stack want = a;
+  for (int i = 0; i < n * n; ++i) {
+    work.factors(i / n, i % n) = number<N>(a.values[i].real(), a.values[i].imag());
+  }
+  for (int k = panel.begin; k < panel.end; ++k) work.pivots[k] = k + 7 * k % (n - k);
+  apply_panel_on_cpu(work, panel, widest);
+
+  for (const int j : {0, panel.end, n - 2}) {
+    for (int k = panel.begin; k < panel.end; ++k)
+      std::swap(want(0, k, j), want(0, work.pivots[k], j));
+    for (int k = panel.begin; k < panel.end && j >= panel.end; ++k) {
+      for (int i = k + 1; i < n; ++i) want(0, i, j) -= a(0, i, k) * want(0, k, j);
+    }
+    const double size = fold<Largest>({0, n}, [&](int i) { return std::abs(want(0, i, j)); });
+    for (int i = 0; i < n; ++i) {
+      const N got = work.factors(i, j);
+      ASSERT_LT(std::abs(Value(real(got), imag(got)) - want(0, i, j)), 1e3 * precision<N> * size);
+    }
+  }
+}
+
+TEST(Team, APanelIsAppliedAlikeWithVectorsOfAnyWidth) {
+  for (const int widest : {16, 32, 64}) {
+    expect_panel_applied<double>(widest);
+    expect_panel_applied<Complex<float>>(widest);
   }
 }
 

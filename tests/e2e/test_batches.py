@@ -22,3 +22,15 @@ def test_layouts_types_and_compression_give_the_same_answer(user):
     user.run(LAUNCH, 2, LADLE, "run", "jobs.yaml")
     assert np.array_equal(user.read("fortran.h5", "x"), user.read("gzip.h5", "x"))
     assert np.allclose(user.read("gzip.h5", "x"), np.linalg.solve(a, b))
+
+
+def test_a_shift_for_each_row_in_single_precision(user):
+    rng = np.random.default_rng(5)
+    a, b, shift = rng.normal(size=(3, 131, 131)), rng.normal(size=131), rng.uniform(30, 60, 131)
+    with h5py.File(user.folder / "in.h5", "w") as file:
+        file.update({"a": a, "b": b, "shift": shift * (1 + 1j)})
+    keys = {name: f"in.h5:/{name}" for name in ("a", "b", "shift")}
+    user.write_jobs({"solve": {**keys, "precision": "single", "output": "out.h5"}})
+    user.run(LADLE, "run", "jobs.yaml")
+    want = [np.linalg.solve(one + np.diag(shift * (1 + 1j)), b) for one in a]
+    assert np.allclose(user.read("out.h5", "x"), want, rtol=0, atol=1e-6)
