@@ -16,7 +16,7 @@ include(cmake/Modules.cmake)
 # Each of these folders makes the library ladle_FOLDER, and defines ladle::FOLDER::job_kinds().
 set(LADLE_KINDS sort solvers generate)
 
-foreach(layer framework ${LADLE_KINDS} scheduler library)
+foreach(layer framework ${LADLE_KINDS} scheduler library python)
   add_subdirectory(${layer})
 endforeach()
 include(cmake/Install.cmake)

@@ -3,6 +3,9 @@
 # Libraries from modules or conda are then found without their environment.
 set_target_properties(ladle_program ladle_shared PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS ladle_program)
+if(SKBUILD)  # a wheel has the program, its modules and the package
+  return()
+endif()
 install(TARGETS ladle_shared EXPORT ladle-targets)
 install(DIRECTORY include/ TYPE INCLUDE)
 install(DIRECTORY configs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/ladle/configs USE_SOURCE_PERMISSIONS

@@ -2,16 +2,14 @@
 
 #include <iostream>
 
+#include "library/callers_comm.hpp"
 #include "scheduler/commands/commands.hpp"
 
 namespace ladle {
 namespace {
 
 void check_usable(MPI_Comm comm) {
-  int started = 0;
-  int finished = 0;
-  if (MPI_Initialized(&started) != MPI_SUCCESS || MPI_Finalized(&finished) != MPI_SUCCESS ||
-      started == 0 || finished != 0) {
+  if (!mpi_is_running()) {
     fail_usage("call ladle::run between MPI_Init_thread and MPI_Finalize.");
   }
   if (comm == MPI_COMM_NULL) fail_usage("ladle::run was given MPI_COMM_NULL.");

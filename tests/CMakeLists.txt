@@ -1,5 +1,6 @@
-find_package(GTest REQUIRED)
-ladle_find(rapidcheck rapidcheck.h rapidcheck)
+ladle_find_package(libgtest-dev GTest)
+ladle_find(librapidcheck-dev rapidcheck rapidcheck.h rapidcheck)
+ladle_stop_if_any_is_missing()
 
 # The tests' own code is not what they time, and compiles twice as fast unoptimised.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)

@@ -86,6 +86,7 @@ void Staging::pin_before(Bytes transfer) {
 }
 
 void Staging::copy(DeviceBytes to, ConstDeviceBytes from) {
+  if (device_.shares_host_memory()) return upload(to, ConstHostBytes(from.data(), from.size()));
   stop_if_requested();
   to_device_->copy(to, from);
   to_device_->record().synchronize();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "framework/core/text.hpp"
+#include "framework/io/array/held.hpp"
 #include "framework/io/array/masked.hpp"
 #include "framework/io/elements/meaning.hpp"
 #include "framework/io/files/glob.hpp"
@@ -123,6 +124,7 @@ void check_matches(const Source& source, const std::vector<Path>& files,
 
 std::variant<Entry, TablePart> open(const Path& file, const Source& source,
                                     const std::map<Path, std::vector<DatasetSpec>>& promised) {
+  if (source.held) return open_held(source);
   const auto promise = promised.find(file);
   if (promise != promised.end()) return promised_entry(file, promise->second, source);
   auto opened = open_file(file, source);
@@ -143,7 +145,7 @@ void Catalog::promise(const Path& file, std::vector<DatasetSpec> datasets) {
 }
 
 std::vector<Path> Catalog::files(const Source& source) const {
-  if (promised_.contains(source.file)) return {source.file};
+  if (source.held || promised_.contains(source.file)) return {source.file};
   const bool folder = is_folder(source);
   if (!folder && !is_glob(source.file)) return {source.file};
   std::vector<Path> matches = folder ? parts_in(source.file) : expand_glob(source.file);
@@ -168,7 +170,7 @@ Listing Catalog::list_all(const std::vector<Source>& sources, const std::string&
   TableParts parts;
   std::vector<TablePart> together;  // neighbours whose columns' types are decided jointly
   const auto add = [&](const Source& source, const Path& file, Entry entry) {
-    repeats.add(source, file, entry);
+    if (!source.held) repeats.add(source, file, entry);
     parts.add(std::move(entry));
   };
   const auto add_together = [&] {

@@ -136,6 +136,12 @@ OutputName read_output(const Value& value) {
 
 // Only a `file` without a `path` beside it may hold one.
 void locate(const Value& file, bool has_path, Source& source) {
+  const auto& held = file.document().held;
+  if (const auto named = file.is(Node::Kind::scalar) ? held.find(file.text()) : held.end();
+      named != held.end()) {
+    std::tie(source.file, source.held) = *named;
+    return;
+  }
   if (has_path) source.file = read_path(file);
   if (!has_path) std::tie(source.file, source.path) = read_file_and_path(file);
   source.file = input_path(source.file);

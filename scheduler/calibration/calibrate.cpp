@@ -146,6 +146,17 @@ void store(const StoredProfile& stored, Console& console) {
   }
 }
 
+std::optional<std::string> text_of(const StoredProfile& stored) {
+  return stored.path ? read_start(*stored.path, largest_profile) : std::nullopt;
+}
+
+bool is_current(const ProfileCache& cache, const std::optional<Path>& given) {
+  if (!cache.stored || cache.given != given) return false;
+  const StoredProfile& stored = *cache.stored;
+  return (given || stored.path == default_profile_path(stored.calibration.identity)) &&
+         text_of(stored) == cache.text;
+}
+
 }  // namespace
 
 void check_profile_path(const Path& path) {
@@ -163,7 +174,7 @@ void check_profile_path(const Path& path) {
 StoredProfile load_profile(const std::optional<Path>& given, const Identity& identity,
                            Console& console) {
   StoredProfile stored{given ? given : default_profile_path(identity), {identity}};
-  const auto text = stored.path ? read_start(*stored.path, largest_profile) : std::nullopt;
+  const auto text = text_of(stored);
   std::string fault;
   try {
     if (text) {
@@ -191,13 +202,14 @@ StoredProfile load_profile(const std::optional<Path>& given, const Identity& ide
 
 Calibration obtain_calibration(RankResources& local, const Options& options,
                                const std::set<std::string>& kinds, const Path& folder,
-                               Console& console) {
+                               Console& console, ProfileCache* cache) {
   Comm& world = local.world;
   Calibrator calibrator(local, options, Effort::quick, folder);
   StoredProfile stored;
   bool measured = false;
+  const bool is_cached = cache != nullptr && is_current(*cache, options.profile);
   if (world.is_root()) {
-    stored = load_profile(options.profile, identify(*local.device), console);
+    stored = is_cached ? cache->stored.value() : load_profile(options.profile, identify(*local.device), console);
     measured = measure_what_lacks(calibrator, kinds, stored.calibration, console);
   }
   for (const std::string& name : networks_of(local.topology)) {
@@ -207,6 +219,10 @@ Calibration obtain_calibration(RankResources& local, const Options& options,
     measured = true;
   }
   if (world.is_root() && measured) store(stored, console);
+  if (world.is_root() && cache != nullptr && (measured || !is_cached)) {
+    *cache = {options.profile, text_of(stored), stored};
+  }
+  if (world.size() == 1 && !measured) return std::move(stored.calibration);
 
   std::string text = to_json(stored.calibration);
   world.broadcast(text, 0);

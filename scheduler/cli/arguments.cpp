@@ -1,6 +1,8 @@
 #include "scheduler/cli/arguments.hpp"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdlib>
 
@@ -66,31 +68,27 @@ void add_path(CLI::App& command, const char* name, const char* shown, std::optio
   });
 }
 
+// The words are in the order of the enum's values.
+template <class Choice>
+void add_choice(CLI::App& command, const char* name, std::array<const char*, 3> words,
+                std::optional<Choice>& choice, const char* help) {
+  const std::string shown = fmt::format("{}|{}|{}", words[0], words[1], words[2]);
+  add_flag(command, name, shown.c_str(), help, [name, words, &choice](const std::string& text) {
+    const auto word = std::find(words.begin(), words.end(), lower_case(text));
+    if (word == words.end()) {
+      fail_usage("{} must be {}, {} or {}, not `{}`.", name, words[0], words[1], words[2], text);
+    }
+    choice = static_cast<Choice>(word - words.begin());
+  });
+}
+
 void add_resources(CLI::App& command, Options& options) {
-  add_flag(command, "--device", "auto|cuda|cpu", "Default: the GPU, where there is one",
-           [&options](const std::string& text) {
-             const std::string word = lower_case(text);
-             if (word != "auto" && word != "cuda" && word != "cpu") {
-               fail_usage("--device must be auto, cuda or cpu, not `{}`.", text);
-             }
-             options.device = word == "auto"   ? DeviceChoice::automatic
-                              : word == "cuda" ? DeviceChoice::cuda
-                                               : DeviceChoice::cpu;
-           });
+  add_choice(command, "--device", {"auto", "cuda", "cpu"}, options.device, "Default: the GPU, where there is one");
   add_size(command, "--device-memory", options.device_memory, "Default: most of what is free");
   add_size(command, "--host-memory", options.host_memory, "Default: most of what is free");
   add_path(command, "--scratch", "DIR", options.scratch, "Where to spill. Default: by the output");
   add_size(command, "--scratch-limit", options.scratch_limit, "Default: a share of the free space");
-  add_flag(command, "--transport", "auto|nccl|mpi", "Default: NCCL, if each rank has its own GPU",
-           [&options](const std::string& text) {
-             const std::string word = lower_case(text);
-             if (word != "auto" && word != "nccl" && word != "mpi") {
-               fail_usage("--transport must be auto, nccl or mpi, not `{}`.", text);
-             }
-             options.transport = word == "auto"   ? TransportChoice::automatic
-                                 : word == "nccl" ? TransportChoice::nccl
-                                                  : TransportChoice::mpi;
-           });
+  add_choice(command, "--transport", {"auto", "nccl", "mpi"}, options.transport, "Default: NCCL, if each rank has its own GPU");
   add_path(command, "--profile", "FILE", options.profile, "Default: under $XDG_CACHE_HOME/ladle");
   command.add_flag("-q,--quiet", options.quiet, "No progress, notes or closing table");
 }

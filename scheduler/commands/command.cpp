@@ -42,14 +42,17 @@ Batch open_batch(Comm& world, const Options& flags, Console& console) {
   return batch;
 }
 
-Cluster survey(RankResources& local, const Batch& batch, Console& console) {
+Cluster survey(RankResources& local, const Batch& batch, Console& console, ProfileCache* cache) {
   const Options& options = batch.options;
   const Topology topology =
       with_transport(local, options.transport.value_or(TransportChoice::automatic));
   std::set<std::string> kinds;
   for (const Task& task : batch.tasks) kinds.insert(task.kind);
   const Path folder = batch.tasks.empty() ? Path(".") : scratch_folder(batch.tasks[0], options);
-  Calibration calibration = obtain_calibration(local, options, kinds, folder, console);
+  Calibration calibration = obtain_calibration(local, options, kinds, folder, console, cache);
+  if (!batch.tasks.empty() && std::ranges::all_of(batch.tasks, &Task::results)) {
+    calibration.profile.machine.file_write = calibration.profile.machine.first_touch;
+  }
 
   const Backend backend = local.device->backend();
   Memory fixed = calibration.fixed;

@@ -75,15 +75,18 @@ Cluster absent_cluster(RankResources& local, const Batch& batch, Console& consol
           options.checkpoint_every};
 }
 
+template <class Plan>
+auto on_absent_cluster(const Batch& batch, Console& console, Plan plan) {
+  Comm alone;
+  const bool on_cpu = batch.options.device == DeviceChoice::cpu;
+  RankResources local(alone, on_cpu ? DeviceChoice::cpu : DeviceChoice::automatic, console);
+  return plan(absent_cluster(local, batch, console), DiskSpace(batch.options));
+}
+
 int plan_on_root(const Batch& batch, const Cluster& cluster, DiskSpace space,
                  const std::optional<Path>& report, Console& console, std::ostream& out) {
   const Options& options = batch.options;
-  Planner planner(batch, cluster, true);
-  const std::vector<JobReport>& jobs = planner.reports();
-  for (const std::vector<Index>& wave : batch.waves) {
-    planner.plan(wave, space);
-    announce_planning(wave, jobs, console);
-  }
+  const std::vector<JobReport> jobs = plan_waves(batch, cluster, std::move(space), console);
   const int status = exit_status(jobs);
   if (report) replace_file(*report, to_json(jobs));
   if (options.json) {
@@ -102,17 +105,31 @@ int plan_on_root(const Batch& batch, const Cluster& cluster, DiskSpace space,
 
 }  // namespace
 
+std::vector<JobReport> plan_waves(const Batch& batch, const Cluster& cluster, DiskSpace space,
+                                  Console& console) {
+  Planner planner(batch, cluster, true);
+  for (const std::vector<Index>& wave : batch.waves) {
+    planner.plan(wave, space);
+    announce_planning(wave, planner.reports(), console);
+  }
+  return std::move(planner.reports());
+}
+
+std::vector<JobReport> plan_for_absent_cluster(const Batch& batch, Console& console) {
+  return on_absent_cluster(batch, console, [&](const Cluster& cluster, const DiskSpace& space) {
+    return plan_waves(batch, cluster, space, console);
+  });
+}
+
 int plan_batch(Comm& world, const Options& options, std::ostream& out, std::ostream& err) {
   return run_command(world, options, err, [&](Console& console) {
     const Batch batch = open_batch(world, options, console);
     const DeviceChoice choice = batch.options.device.value_or(DeviceChoice::automatic);
     if (options.ranks) {
       if (!world.is_root()) return exit_done;
-      Comm alone;
-      RankResources local(alone, choice == DeviceChoice::cpu ? choice : DeviceChoice::automatic,
-                          console);
-      return plan_on_root(batch, absent_cluster(local, batch, console), DiskSpace(batch.options),
-                          options.report, console, out);
+      return on_absent_cluster(batch, console, [&](const Cluster& cluster, const DiskSpace& space) {
+        return plan_on_root(batch, cluster, space, options.report, console, out);
+      });
     }
     RankResources local(world, choice, console);
     if (world.is_root()) console.note("planning for " + local.describe());

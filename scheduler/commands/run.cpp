@@ -142,6 +142,24 @@ class Dispatcher {
 
 }  // namespace
 
+std::vector<JobReport> run_waves(const Batch& batch, Stage& stage, double began,
+                                 std::vector<std::string>& events) {
+  Comm& world = stage.local.world;
+  const bool tracing = world.broadcast_value(batch.options.trace.has_value(), 0);
+  if (tracing) stage.trace.emplace(world.rank(), stage.local.host);
+  const double elapsed = world.broadcast_value(now() - began, 0);
+  stage.origin = now() - elapsed;
+  std::vector<JobReport> jobs = Dispatcher(batch, stage).run();
+  events = world.gather(tracing ? stage.trace->events() : "", 0);
+  return jobs;
+}
+
+void write_side_files(const Options& options, const std::vector<JobReport>& jobs,
+                      const std::vector<std::string>& events) {
+  if (options.report) replace_file(*options.report, to_json(jobs));
+  if (options.trace) replace_file(*options.trace, Trace::file_of(events));
+}
+
 int run_batch(Comm& world, const Options& options, std::ostream& out, std::ostream& err) {
   const double began = now();
   return run_command(world, options, err, [&](Console& console) {
@@ -152,12 +170,8 @@ int run_batch(Comm& world, const Options& options, std::ostream& out, std::ostre
     const Cluster cluster = survey(local, batch, console);
 
     Stage stage{settings, local, cluster, console};
-    const bool tracing = world.broadcast_value(settings.trace.has_value(), 0);
-    if (tracing) stage.trace.emplace(world.rank(), local.host);
-    const double elapsed = world.broadcast_value(now() - began, 0);
-    stage.origin = now() - elapsed;
-    const std::vector<JobReport> jobs = Dispatcher(batch, stage).run();
-    const auto events = world.gather(tracing ? stage.trace->events() : "", 0);
+    std::vector<std::string> events;
+    const std::vector<JobReport> jobs = run_waves(batch, stage, began, events);
     if (!world.is_root()) return exit_done;
 
     const int status = exit_status(jobs);
@@ -166,8 +180,7 @@ int run_batch(Comm& world, const Options& options, std::ostream& out, std::ostre
     }
     if (!settings.quiet) print_table(jobs, out);
     out.flush();
-    if (settings.report) replace_file(*settings.report, to_json(jobs));
-    if (settings.trace) replace_file(*settings.trace, Trace::file_of(events));
+    write_side_files(settings, jobs, events);
     return status;
   });
 }

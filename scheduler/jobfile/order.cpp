@@ -67,6 +67,7 @@ void find_needs(std::vector<Task>& tasks) {
   for (Index i = 0; i < std::ssize(tasks); ++i) {
     std::vector<Index>& needs = tasks[i].needs;
     for (const Source& source : tasks[i].sources) {
+      if (source.held) continue;
       const auto [entry, is_new] = known.try_emplace(source.file);
       if (is_new) entry->second = writers_of(source, writers, tasks);
       needs.insert(needs.end(), entry->second.begin(), entry->second.end());

@@ -68,6 +68,19 @@ int least(Comm& world, Index mine) {
 }
 int most(Comm& world, Index mine) { return -least(world, -mine); }
 
+// Collective, as is the next.
+void take_host_room(RankResources& local, const System& system) {
+  const Pool memory = smallest_share(local, memory_pools(system));
+  local.host_limit = memory.name;
+  local.own_room.host = static_cast<Bytes>(memory.amount);
+  local.topology.room.host = local.world.all_reduce_value(local.own_room.host, Reduction::min);
+}
+
+void take_device_room(RankResources& local, Bytes room) {
+  local.own_room.device = room;
+  local.topology.room.device = local.world.all_reduce_value(room, Reduction::min);
+}
+
 // Collective. The text of the lowest rank that has one.
 std::string first_text(Comm& world, std::string mine) {
   const int teller = least(world, mine.empty() ? world.size() : world.rank());
@@ -119,9 +132,9 @@ void open_gpu(RankResources& local, int count, const std::vector<Cores>& masks,
   Bytes free = 0;
   on_every_rank([&] { free = local.device->free_memory(); });
   local.gpu = share.ordinal;
-  local.own_room.device = free / share.sharers;
+  local.gpu_sharers = share.sharers;
   local.topology.ranks_per_gpu = most(world, share.sharers);
-  local.topology.room.device = world.all_reduce_value(local.own_room.device, Reduction::min);
+  take_device_room(local, free / share.sharers);
 
   const auto local_rank = std::count(local.hosts.begin(), local.hosts.begin() + world.rank(),
                                      local.hosts[world.rank()]);
@@ -165,19 +178,16 @@ bool try_gpus(RankResources& local, DeviceChoice choice, const std::vector<Cores
 RankResources::RankResources(Comm& ranks, DeviceChoice choice, Console& console,
                              const System& system)
     : world(ranks), host(host_name()), hosts(world.all_gather_value(stable_hash(host))) {
-  const Pool memory = smallest_share(*this, memory_pools(system));
-  host_limit = memory.name;
-  own_room.host = static_cast<Bytes>(memory.amount);
-  topology.room.host = world.all_reduce_value(own_room.host, Reduction::min);
+  take_host_room(*this, system);
 
   const Cores mine = launched_cores();
   bind_thread(mine);
   const std::vector<Cores> masks = gather_on_host(*this, mine);
-  const double cores =
+  const double share =
       std::min({share_of_cores(mine, masks), smallest_share(*this, core_pools(system)).amount,
                 static_cast<double>(requested_threads(system).value_or(mine.size()))});
   topology.ranks = world.size();
-  topology.threads = least(world, std::max<Index>(1, std::llround(cores - 0.25)));
+  topology.threads = least(world, std::max<Index>(1, std::llround(share - 0.25)));
   topology.ranks_per_host = most(world, std::ssize(masks));
   topology.host_block = host_block(hosts);
   if (world.is_root()) advise_on_binding(masks, system, console);
@@ -186,6 +196,14 @@ RankResources::RankResources(Comm& ranks, DeviceChoice choice, Console& console,
     device = make_cpu_device({.threads = topology.threads});
   }
   threads = std::make_unique<ThreadPool>(topology.threads);
+  cores = cores_of();
+}
+
+void RankResources::return_to_work(Bytes idle) {
+  bind_thread(cores);
+  resident_before = process_memory("VmRSS");
+  take_host_room(*this, {});
+  if (gpu >= 0) take_device_room(*this, device->free_memory() / gpu_sharers + idle);
 }
 
 std::string RankResources::describe() const {

@@ -31,6 +31,10 @@ struct RankResources {
   // Collective. Picks the device, and divides cores and memory among the ranks that share them.
   RankResources(Comm& ranks, DeviceChoice choice, Console& console, const System& system = {});
 
+  // Collective. For a later batch: binds this thread to its cores again, and finds what memory is
+  // free now. The GPU also has `idle` bytes in a pool that the job can draw on.
+  void return_to_work(Bytes idle);
+
   // "cuda (NVIDIA H100), 2 ranks of 8 threads"
   std::string describe() const;
 
@@ -39,7 +43,9 @@ struct RankResources {
   Comm& world;
   std::string host;
   std::vector<std::uint64_t> hosts;  // each rank's, hashed
+  Cores cores;
   int gpu = -1;
+  int gpu_sharers = 1;
   std::string why_no_gpu;  // if `auto` found that there is none
   Memory own_room;
   std::string host_limit;  // the pool that sets own_room.host

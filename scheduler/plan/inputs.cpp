@@ -1,5 +1,7 @@
 #include "scheduler/plan/inputs.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <chrono>
 #include <sstream>
@@ -45,6 +47,7 @@ class Stamper {
 };
 
 std::vector<Path> files_now(const Source& source, const Catalog& catalog) {
+  if (source.held) return {};
   if (is_glob(source.file)) revalidate(source.file);
   return catalog.files(source);
 }
@@ -93,7 +96,10 @@ Inputs::Inputs(const Task& task, const Catalog& catalog) : task_(&task) {
       for (const Path& linked : linked_files(file, source.path)) add(linked, true);
     }
   }
-  fingerprint_ = fingerprint_of(2, task.settings, items_);
+  // Nothing vouches for an array's contents, so no output or checkpoint is of the same job.
+  const std::string unique =
+      task.reads_memory() ? fmt::format(" {} {} {}", machine_, getpid(), now()) : "";
+  fingerprint_ = fingerprint_of(2, task.settings + unique, items_);
 }
 
 bool Inputs::has_fingerprint(const std::string& stored) const {

@@ -5,6 +5,7 @@
 
 #include "framework/core/stop.hpp"
 #include "framework/io/files/signatures.hpp"
+#include "framework/io/output/memory_output.hpp"
 #include "framework/io/output/output.hpp"
 #include "framework/job/paths.hpp"
 #include "scheduler/plan/explain.hpp"
@@ -48,13 +49,45 @@ bool repeat_findings(const std::string& stored, JobReport& report) try {
   return false;
 }
 
+// Results in memory are no part of a job's budgets, but they leave less for those.
+Budgets budgets_beside_results(const Task& task, const Job& job, const Options& options,
+                               const Cluster& cluster) {
+  const int ranks = cluster.topology().ranks;
+  std::vector<Bytes> parts(ranks);
+  for (const DatasetSpec& dataset : job.outputs()) {
+    for (int rank = 0; rank < ranks; ++rank) {
+      parts[rank] = checked_add(parts[rank], task.results->part_for(rank, dataset).size());
+    }
+  }
+  const bool on_cpu = cluster.backend() == name_of(Backend::cpu);
+  const bool on_gpu = !on_cpu && task.results->prefers_gpu();
+  Memory room = cluster.topology().room;
+  Bytes& home = on_gpu ? room.device : room.host;
+  Bytes needed = std::ranges::max(parts);
+  if (job.outputs_may_shrink()) needed = std::min(needed, home / 3);
+  if (needed > home) {
+    fail("its results need {} of {} memory, but {} is free. Give the job an `output` file.",
+         format_size(needed), on_gpu ? "GPU" : "host", format_size(home));
+  }
+  home -= needed;
+  if (ranks > 1) room.host -= std::min(needed, room.host / 2);  // on their way to other ranks
+  const Budgets less = derive_budgets(options, on_cpu ? Backend::cpu : Backend::cuda, room,
+                                      cluster.calibration().fixed);
+  Budgets budgets = cluster.budgets();
+  for (const auto kind : {&Budgets::stated, &Budgets::usable, &Budgets::ceiling}) {
+    (budgets.*kind).device = std::min((budgets.*kind).device, (less.*kind).device);
+    (budgets.*kind).host = std::min((budgets.*kind).host, (less.*kind).host);
+  }
+  return budgets;
+}
+
 }  // namespace
 
 JobReport blank_report(const Task& task, const Cluster& cluster) {
   const OutputName& output = task.output;
   return {.name = task.name,
           .kind = task.kind,
-          .output = output.file.string() + (output.group == "/" ? "" : ":" + output.group),
+          .output = task.results != nullptr ? "" : output.file.string() + (output.group == "/" ? "" : ":" + output.group),
           .device = cluster.backend(),
           .transport = name_of(cluster.topology().transport),
           .budget = cluster.budgets().stated};
@@ -165,14 +198,15 @@ bool Planner::is_up_to_date(Index task, const Inputs& inputs) {
 std::optional<Planner::Candidate> Planner::examine(Index index, DiskSpace& space) {
   const Task& task = batch_.tasks[index];
   JobReport& report = reports_[index];
-  revalidate(task.output.file);
+  const bool has_file = task.results == nullptr;
+  if (has_file) revalidate(task.output.file);
   Examined examined{Inputs(task, catalog_)};
   if (!dry_run_ && space.is_littered(task)) littered_.push_back(index);
   for (const Inputs::Item& item : examined.inputs.items()) {
     const auto writer = item.linked ? unwritten_.find(resolve(item.file)) : unwritten_.end();
     if (writer != unwritten_.end()) early_reads_.emplace_back(index, writer->second);
   }
-  if (is_up_to_date(index, examined.inputs)) {
+  if (has_file && is_up_to_date(index, examined.inputs)) {
     if (!dry_run_) {
       report.status = Status::up_to_date;
       remove_abandoned_output(task.output.file);
@@ -180,7 +214,7 @@ std::optional<Planner::Candidate> Planner::examine(Index index, DiskSpace& space
     }
     report.up_to_date = true;
   }
-  examined.inputs.check_output(batch_.options.overwrite);
+  if (has_file) examined.inputs.check_output(batch_.options.overwrite);
   if (!dry_run_) examined.inputs.settle();
   examined.job = make_job(task, catalog_);
   if (dry_run_) {  // in a run, the job itself gives these, and so stores them
@@ -189,7 +223,7 @@ std::optional<Planner::Candidate> Planner::examine(Index index, DiskSpace& space
     }
   }
   Candidate candidate = size_up(index, examined, space);
-  if (!report.up_to_date) space.set_aside(task, *examined.job);
+  if (has_file && !report.up_to_date) space.set_aside(task, *examined.job);
   if (dry_run_ && !report.up_to_date) {
     catalog_.promise(task.output.file, examined.job->outputs());
     for (const Path& link : task.links) catalog_.promise(link, examined.job->outputs());
@@ -202,14 +236,15 @@ Planner::Candidate Planner::size_up(Index index, const Examined& examined, const
   const Task& task = batch_.tasks[index];
   const Job& job = *examined.job;
   JobReport& report = reports_[index];
-  Bytes output_bytes = size_of_output(job);
-  if (const auto shortfall = space.output_shortfall(task, job)) {
+  const bool has_file = task.results == nullptr;
+  Bytes output_bytes = has_file ? size_of_output(job) : 0;
+  if (const auto shortfall = has_file ? space.output_shortfall(task, job) : std::nullopt) {
     if (!job.outputs_may_shrink() && !report.up_to_date) fail("{}", *shortfall);
     report.warnings.push_back(*shortfall);
     output_bytes = 0;
   }
   const DiskSpace::Share scratch = space.scratch_share(task, output_bytes);
-  const Budgets& budgets = cluster_.budgets();
+  const Budgets budgets = has_file ? cluster_.budgets() : budgets_beside_results(task, job, batch_.options, cluster_);
   const Footprint budget = with_scratch(budgets.usable, scratch.usable);
   report.budget = with_scratch(budgets.stated, scratch.stated);
   Candidate candidate{

@@ -7,24 +7,35 @@
 namespace ladle::scheduler {
 namespace {
 
-const std::string wipe_line = "\r\x1b[K";
+Console::Listener writer_to(std::ostream& err) {
+  return [&err, status_shown = false](Console::Level level, const std::string& text) mutable {
+    using enum Console::Level;
+    const std::string wipe_line = status_shown || level == status ? "\r\x1b[K" : "";
+    const char* const kind = level == warning ? "warning: " : level == error ? "error: " : "";
+    err << wipe_line + (level == status ? text : "ladle: " + (kind + text) + '\n') << std::flush;
+    status_shown = level == status && !text.empty();
+  };
+}
 
 }  // namespace
 
+Console::Console(std::ostream& err, int terminal_columns)
+    : Console(writer_to(err), terminal_columns) {}
+
 void Console::note(const std::string& text) {
-  if (!quiet_) print(text);
+  if (!quiet_) print(Level::note, text);
 }
 
-void Console::print(const std::string& text) {
+void Console::print(Level level, const std::string& text) {
   const std::lock_guard lock(mutex_);
-  err_ << (status_shown_ ? wipe_line : "") + "ladle: " + printable(text) + '\n' << std::flush;
+  listener_(level, printable(text));
   status_shown_ = false;
 }
 
 void Console::show_status(const std::string& text) {
   const std::lock_guard lock(mutex_);
   if (columns_ == 0 || (text.empty() && !status_shown_)) return;
-  err_ << wipe_line + cut_to_width(printable(text), columns_ - 1) << std::flush;
+  listener_(Level::status, cut_to_width(printable(text), columns_ - 1));
   status_shown_ = !text.empty();
 }
 

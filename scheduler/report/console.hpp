@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <iosfwd>
 #include <mutex>
 #include <string>
@@ -10,24 +11,29 @@ namespace ladle::scheduler {
 // lines do not mix. Any thread may call it.
 class Console {
  public:
-  Console(std::ostream& err, int terminal_columns) : err_(err), columns_(terminal_columns) {}
+  enum class Level { status, note, warning, error };
+  using Listener = std::function<void(Level, const std::string&)>;  // gets one call at a time
+
+  Console(std::ostream& err, int terminal_columns);
+  Console(Listener listener, int terminal_columns)
+      : listener_(std::move(listener)), columns_(terminal_columns) {}
 
   void set_quiet(bool quiet) { quiet_ = quiet; }
   bool quiet() const { return quiet_; }
   int columns() const { return columns_; }  // 0 if it is no terminal
 
   void note(const std::string& text);  // unless it is quiet
-  void warn(const std::string& text) { print("warning: " + text); }
-  void error(const std::string& text) { print("error: " + text); }
+  void warn(const std::string& text) { print(Level::warning, text); }
+  void error(const std::string& text) { print(Level::error, text); }
 
   // On a terminal, replaces the last line, which the next message wipes. So does an empty one.
   void show_status(const std::string& text);
 
  private:
-  void print(const std::string& text);
+  void print(Level level, const std::string& text);
 
   std::mutex mutex_;
-  std::ostream& err_;
+  Listener listener_;
   int columns_;
   bool quiet_ = false;
   bool status_shown_ = false;

@@ -5,6 +5,7 @@
 #include "framework/core/checksum.hpp"
 #include "framework/core/stop.hpp"
 #include "framework/io/files/partial_file.hpp"
+#include "framework/io/output/memory_output.hpp"
 #include "framework/io/output/output.hpp"
 #include "scheduler/plan/explain.hpp"
 #include "scheduler/plan/spill.hpp"
@@ -151,19 +152,27 @@ class JobRun {
   std::unique_ptr<Job> attempt_to_run(const Strategy& strategy) {
     Scratch scratch = scratch_of(task_, stage_.options, group_.rank(), inputs().identity());
     const bool was_begun = group_.is_root() && is_there(PartialFile::path_for(output_name().file));
-    std::optional<Output> output;
+    std::optional<Output> file;
+    std::optional<MemoryOutput> memory;
     std::unique_ptr<Job> sequel;
-    group_.together([&] { output.emplace(group_, output_name(), log_); });
+    Sink* output = nullptr;
+    group_.together([&] {
+      if (task_.results == nullptr) {
+        output = &file.emplace(group_, output_name(), log_);
+      } else {
+        output = &memory.emplace(group_, output_name(), *task_.results, *stage_.local.device, log_);
+      }
+    });
     try {
       group_.together([&] {
         const bool spared = is_of_later_sequel(scratch);
         if (!spared) prepare_scratch(scratch, strategy, was_begun);
         const Engine engine{group_, *stage_.local.device, *stage_.local.threads,
-                            stage_.cluster.checkpoint_every()};
+                            stage_.cluster.checkpoint_every(), stage_.allocate};
         Footprint& peak = report_.peak.emplace();
         sequel = engine.run(strategy, scratch, *output, log_, peak);
         peak = larger_of(peak, peak_before_);
-        if (!sequel) publish(*output);
+        if (!sequel) file ? publish(*file) : publish(memory.value());
         if (sequel && !spared) remove_all(group_, scratch);
       });
     } catch (const Error& error) {
@@ -172,7 +181,8 @@ class JobRun {
         const bool keeps =
             error.kind() == Error::Kind::interrupted ||
             (error.kind() == Error::Kind::no_space && group_.any(scratch.holds_work()));
-        keeps ? keep(scratch) : remove_all(group_, scratch);
+        const bool can_resume = file && !task_.reads_memory();
+        keeps && can_resume ? keep(scratch) : remove_all(group_, scratch);
       });
       throw;
     }
@@ -226,6 +236,12 @@ class JobRun {
     const auto phase = log_.phase("publish");
     output.publish(
         {output_name().group, inputs().fingerprint(), to_json(entry), inputs().record()});
+  }
+
+  void publish(MemoryOutput& output) {
+    check_unchanged();
+    const auto phase = log_.phase("publish");
+    output.publish();
   }
 
   // Halves what the job took of the memory that ran out, or else of the other.

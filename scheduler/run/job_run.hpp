@@ -17,6 +17,7 @@ struct Stage {
   Console& console;
   double origin = 0;  // when the batch began, by now()
   std::optional<Trace> trace;
+  std::function<Block<Space::device>(Bytes)> allocate;  // as in Engine
 };
 
 // Collective over the job's `group`. Runs a task to the end, however that turns out, and returns

@@ -18,6 +18,7 @@ LAYERS = {
     **{kind: {"framework"} for kind in KINDS},
     "scheduler": {"framework", *KINDS},
     "library": {"framework", "scheduler", "ladle"},
+    "python": {"framework", "scheduler", "library"},
 }
 UNCHECKED = {"tests", "benchmarks"}  # they may look anywhere
 

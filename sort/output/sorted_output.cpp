@@ -80,15 +80,31 @@ void SortedOutput::attach(Chunk& chunk, Index begin) {
   chunk.write = [=, this](int column, ConstDeviceBytes sorted) {
     write(column, kept, kept_part(column, sorted));
   };
+  if (kept.size() == chunk.rows) {
+    chunk.place = [=, this](int column) { return place_of(column, kept); };
+  }
   chunk.inspect = [=, this, rows = chunk.rows](int column, ConstDeviceBytes sorted) {
     inspect(column, rows, kept, kept_part(column, sorted));
   };
+}
+
+// Nothing unless the output lies on the device.
+DeviceBytes SortedOutput::place_of(int index, Range rows) const {
+  const Column& column = problem_.columns[index];
+  const auto region = regions_.find(&column);
+  const DeviceBytes all = region == regions_.end() ? DeviceBytes() : region->second.on_device();
+  if (all.empty() || rows.empty()) return {};
+  return all.subspan(rows.begin * column.row_bytes, rows.size() * column.row_bytes);
 }
 
 void SortedOutput::write(int index, Range rows, ConstDeviceBytes sorted) const {
   const Column& column = problem_.columns[index];
   if (rows.empty() || !has_regions(column)) return;
   const auto phase = context_.log.phase("write");
+  if (const DeviceBytes place = place_of(index, rows); !place.empty()) {
+    if (place.data() != sorted.data()) staging_.copy(place, sorted);
+    return context_.log.advance(static_cast<double>(sorted.size()));
+  }
   const Bytes granule = column.role == Column::Role::bundle ? column.row_bytes : 1;
   staging_.download(sorted, granule, [&](Bytes offset, ConstHostBytes piece) {
     for (const Column& member : column.members()) {

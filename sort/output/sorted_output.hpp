@@ -29,6 +29,7 @@ class SortedOutput {
   bool has_regions(const Column& column) const {
     return regions_.contains(&column.members().front());
   }
+  DeviceBytes place_of(int index, Range rows) const;
   void write(int index, Range rows, ConstDeviceBytes sorted) const;
   void inspect(int column, Index window_rows, Range kept, ConstDeviceBytes sorted);
   void compress(const Column& column, Index rows, ConstDeviceBytes sorted);

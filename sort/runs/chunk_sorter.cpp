@@ -8,10 +8,9 @@ Range entering_rows(const Chunk& chunk) { return {0, chunk.is_input ? chunk.rows
 }  // namespace
 
 void ChunkSorter::sort(const Chunk& chunk) {
+  device_.work_in_place(chunk.find, chunk.place);
   for (int column = 0; column < problem_.key_columns; ++column) {
-    const DeviceBytes unsorted = device_.unsorted(column, chunk.rows);
-    chunk.load(column, unsorted);
-    device_.digest(Counter::entered, column, unsorted, entering_rows(chunk));
+    device_.digest(Counter::entered, column, load(chunk, column), entering_rows(chunk));
   }
   writes_.finish();  // they read the memory that the sort works in
   Range leaving;
@@ -31,6 +30,11 @@ void ChunkSorter::sort(const Chunk& chunk) {
   }
 }
 
+ConstDeviceBytes ChunkSorter::load(const Chunk& chunk, int column) {
+  if (!device_.is_found(column)) chunk.load(column, device_.unsorted(column, chunk.rows));
+  return device_.given(column, chunk.rows);
+}
+
 // Rows leave by their place in the order, so here the order is checked.
 Range ChunkSorter::find_leaving(const Chunk& chunk) {
   if (!chunk.count_staying) return {};
@@ -44,10 +48,9 @@ Range ChunkSorter::find_leaving(const Chunk& chunk) {
 }
 
 void ChunkSorter::carry_payload(const Chunk& chunk, Range leaving, int column) {
-  const DeviceBytes unsorted = device_.unsorted(column, chunk.rows);
   const DeviceBytes sorted = device_.sorted(column, chunk.rows);
   Background::Ticket& written = payload_written_[(column - problem_.key_columns) % 2];
-  chunk.load(column, unsorted);
+  const ConstDeviceBytes unsorted = load(chunk, column);
   written.wait();
   {
     const auto phase = log_.phase("gather");

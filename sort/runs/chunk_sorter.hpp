@@ -25,6 +25,11 @@ struct Chunk {
   // Optional. Gets each sorted column on the caller's thread, where it may talk to other ranks.
   // When it gets the first, all key columns are sorted.
   std::function<void(int column, ConstDeviceBytes sorted)> inspect;
+
+  // Optional. Where on the device a column lies already, and where it is to end up sorted, if
+  // anywhere. The sort may then work there, which spares the load and the write a copy.
+  std::function<ConstDeviceBytes(int column)> find;
+  std::function<DeviceBytes(int column)> place;
 };
 
 // The one step of every pass: sorts a chunk stably, a column at a time, and keeps the checksums of
@@ -42,6 +47,7 @@ class ChunkSorter {
   void finish_writes() { writes_.finish(); }
 
  private:
+  ConstDeviceBytes load(const Chunk& chunk, int column);
   Range find_leaving(const Chunk& chunk);
   void carry_payload(const Chunk& chunk, Range leaving, int column);
   Background::Ticket write(const Chunk& chunk, int column);

@@ -3,11 +3,10 @@
 namespace ladle::sort {
 namespace {
 
-std::vector<WordLayout> layouts_in(const std::vector<DeviceBytes>& columns,
-                                   const std::vector<Key>& keys) {
-  std::vector<const std::byte*> first_rows(columns.size());
-  for (std::size_t i = 0; i < columns.size(); ++i) first_rows[i] = columns[i].data();
-  return word_layouts(keys, first_rows);
+// Kernels load whole words, as wide as a row allows.
+template <class Memory>
+Memory if_aligned(Memory column) {
+  return reinterpret_cast<std::uintptr_t>(column.data()) % 16 == 0 ? column : Memory();
 }
 
 }  // namespace
@@ -20,10 +19,30 @@ DeviceChunk::DeviceChunk(const Problem& problem, const ChunkBuffers& buffers, co
       kernels_(make_kernels(device, tuning)),
       stream_(device.make_stream()),
       policy_(*stream_, buffers.workspace),
-      unsorted_layouts_(layouts_in(buffers.unsorted_keys, problem.keys)),
-      sorted_layouts_(layouts_in(buffers.sorted_keys, problem.keys)),
-      group_layouts_(layouts_in(buffers.sorted_keys, problem.group_keys)) {
+      found_(problem.column_count()),
+      placed_(problem.column_count()) {
+  lay_out_keys();
   stream_->zero(buffers.disorders.bytes());
+}
+
+void DeviceChunk::work_in_place(const std::function<ConstDeviceBytes(int)>& find,
+                                const std::function<DeviceBytes(int)>& place) {
+  for (int column = 0; column < problem_.column_count(); ++column) {
+    found_[column] = find ? if_aligned(find(column)) : ConstDeviceBytes();
+    placed_[column] = place ? if_aligned(place(column)) : DeviceBytes();
+  }
+  lay_out_keys();
+}
+
+void DeviceChunk::lay_out_keys() {
+  std::vector<const std::byte*> before, after;
+  for (int column = 0; column < problem_.key_columns; ++column) {
+    before.push_back(given(column, 0).data());
+    after.push_back(sorted(column, 0).data());
+  }
+  unsorted_layouts_ = word_layouts(problem_.keys, before);
+  sorted_layouts_ = word_layouts(problem_.keys, after);
+  group_layouts_ = word_layouts(problem_.group_keys, after);
 }
 
 DeviceBytes DeviceChunk::unsorted(int column, Index rows) const {
@@ -33,6 +52,7 @@ DeviceBytes DeviceChunk::unsorted(int column, Index rows) const {
 }
 
 DeviceBytes DeviceChunk::sorted(int column, Index rows) const {
+  if (!placed_[column].empty()) return placed_[column].first(rows * row_bytes(column));
   const int payload = column - problem_.key_columns;
   return (payload < 0 ? buffers_.sorted_keys[column] : buffers_.sorted_payload[payload % 2])
       .first(rows * row_bytes(column));
@@ -73,7 +93,7 @@ void DeviceChunk::find_order(Index rows) {
 }
 
 void DeviceChunk::gather(int column, Index rows) {
-  kernels_->gather(policy_, unsorted(column, rows), row_bytes(column), buffers_.order.first(rows),
+  kernels_->gather(policy_, given(column, rows), row_bytes(column), buffers_.order.first(rows),
                    sorted(column, rows));
 }
 
@@ -102,7 +122,7 @@ Word DeviceChunk::disorders() {
 
 const Code& DeviceChunk::code_of(Index row, RowEncoder& encoder) {
   return encoder.encode([&](int column, HostBytes to) {
-    staging_.download(to, buffers_.sorted_keys[column].subspan(row * to.size(), to.size()));
+    staging_.download(to, sorted(column, row + 1).from(row * to.size()));
   });
 }
 

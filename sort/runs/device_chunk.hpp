@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 
 #include "sort/plan/buffers.hpp"
 
@@ -18,6 +19,14 @@ class DeviceChunk {
   // Each key column has its own place. The others pass through one, and come out in two by turns.
   DeviceBytes unsorted(int column, Index rows) const;
   DeviceBytes sorted(int column, Index rows) const;
+
+  // For the next chunk, as in Chunk. A column that is found is read there, and never written.
+  void work_in_place(const std::function<ConstDeviceBytes(int)>& find,
+                     const std::function<DeviceBytes(int)>& place);
+  bool is_found(int column) const { return !found_[column].empty(); }
+  ConstDeviceBytes given(int column, Index rows) const {
+    return is_found(column) ? found_[column] : unsorted(column, rows);
+  }
 
   // These are queued. The keys are sorted first, and their order then serves each other column.
   void sort_keys(Index rows);
@@ -38,6 +47,7 @@ class DeviceChunk {
   ConstDeviceBytes reduce(const GroupResult& result, DeviceSpan<const Piece> pieces, Index rows);
 
  private:
+  void lay_out_keys();
   void find_order(Index rows);
   void compare_neighbours(const std::vector<WordLayout>& layouts, Index rows);
   WordBuffers word_buffers(Index rows, DeviceSpan<Row> order) const;
@@ -49,6 +59,8 @@ class DeviceChunk {
   std::unique_ptr<Kernels> kernels_;
   std::unique_ptr<Stream> stream_;
   Policy policy_;
+  std::vector<ConstDeviceBytes> found_;
+  std::vector<DeviceBytes> placed_;
   std::vector<WordLayout> unsorted_layouts_;
   std::vector<WordLayout> sorted_layouts_;
   std::vector<WordLayout> group_layouts_;

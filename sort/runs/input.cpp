@@ -8,9 +8,14 @@
 namespace ladle::sort {
 
 Chunk Input::chunk(Range rows) {
-  return {.rows = rows.size(), .is_input = true, .load = [this, rows](int column, DeviceBytes to) {
-            load(column, rows, to);
-          }};
+  Chunk chunk{.rows = rows.size(), .is_input = true};
+  chunk.load = [this, rows](int column, DeviceBytes to) { load(column, rows, to); };
+  chunk.find = [this, rows](int index) {
+    const Column& column = problem_.columns[index];
+    if (column.role != Column::Role::data) return ConstDeviceBytes();
+    return source_.on_device(column.source_column, rows, context_.job.device);
+  };
+  return chunk;
 }
 
 void Input::load(int column, Range rows, DeviceBytes to) {

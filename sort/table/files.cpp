@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "framework/io/array/held.hpp"
 #include "framework/io/array/links.hpp"
 #include "framework/io/array/relations.hpp"
 #include "framework/io/elements/meaning.hpp"
@@ -59,6 +60,14 @@ class JoinedFiles final : public TableSource {
           {shifted(here, -starts_[part]), box.columns}, Layout::row_major,
           to.subspan((here.begin - box.rows.begin) * width, here.size() * width), context);
     }
+  }
+
+  ConstDeviceBytes on_device(int column, Range rows, const Device& device) const override {
+    if (rows.empty()) return {};
+    const Index part = part_of(rows.begin);
+    if (rows.end > starts_[part + 1]) return {};
+    return rows_on_device(*parts_[column][part], shifted(rows, -starts_[part]), Layout::row_major,
+                          device);
   }
 
   Bytes metadata_bytes() const override { return metadata_bytes_; }

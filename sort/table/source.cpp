@@ -5,6 +5,9 @@
 namespace ladle::sort {
 
 void TableSource::load(int column, Range rows, DeviceBytes to, const SourceContext& context) const {
+  if (const ConstDeviceBytes there = on_device(column, rows, context.job.device); !there.empty()) {
+    return context.staging.copy(to.first(there.size()), there);
+  }
   upload_rows(context.staging, rows, schema().columns[column].row_bytes(), to,
               [&](Range part, HostBytes piece) { read_rows(column, part, piece, context.reads); });
 }

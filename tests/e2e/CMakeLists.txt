@@ -1,7 +1,7 @@
 # Tests that drive the program as a user does. Each file is one CTest test.
 
 function(ladle_has_test_packages result python)
-  set(packages "anndata, astropy, h5py, jsonschema, netCDF4, pandas, pytest, scipy, tables, yaml")
+  set(packages "anndata, astropy, h5py, jsonschema, mpi4py, netCDF4, pandas, pytest, scipy, tables, yaml")
   execute_process(COMMAND ${python} -c "import ${packages}"
                   RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
   if(failed)

@@ -1,3 +1,4 @@
+#include "framework/device/address.hpp"
 #include "framework/device/device.hpp"
 #include "framework/device/nvidia.hpp"
 
@@ -11,5 +12,15 @@ GpuCensus find_gpus() {
 GpuDescription describe_gpu(int /*ordinal*/) { fail("{}", find_gpus().why_none); }
 
 std::unique_ptr<Device> make_cuda_device(int /*ordinal*/) { fail("{}", find_gpus().why_none); }
+
+void copy_with_gpu(int ordinal, std::byte* /*to*/, const std::byte* /*from*/, const Pitch&) {
+  await_default_stream(ordinal);
+}
+
+void await_default_stream(int /*ordinal*/) {
+  fail("an array is on a GPU, but {}.", find_gpus().why_none);
+}
+
+std::shared_ptr<void> keep_current_gpu() { return nullptr; }
 
 }  // namespace ladle

@@ -14,6 +14,7 @@ class Contiguous final : public Storage {
   void read(const Window& window, ReadContext& context) const override {
     fill_from_file(window, shape_, *context.files().file(file_), offset_);
   }
+  bool is_contiguous() const override { return true; }
 
  private:
   InputFile file_;
@@ -174,8 +175,7 @@ StoragePtr contiguous_storage(const InputFile& file, Bytes offset, const Shape& 
 ArrayPtr make_array(const FoundArray& found, const Source& source) {
   FoundArray array = found;
   array.info.type = array.type.type;
-  array.info.contiguous =
-      dynamic_cast<const Contiguous*>(found.storage.get()) != nullptr && !source.packed_lower;
+  array.info.contiguous = found.storage && found.storage->is_contiguous() && !source.packed_lower;
   if (source.layout ? source.layout == Layout::column_major : array.reversed) reverse_axes(array);
   if (source.select) select(array, *source.select);
   if (source.packed_lower) unpack(array);

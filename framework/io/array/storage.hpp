@@ -19,6 +19,7 @@ class Storage {
   // The window is not empty. Any number of threads may call it.
   virtual void read(const Window& window, ReadContext& context) const = 0;
   virtual DecodeNeed decode_need(int /*threads*/) const { return {}; }
+  virtual bool is_contiguous() const { return false; }  // as in ArrayInfo
 };
 
 // An array of `shape` in C order, from `offset` on. Fails if the file is too short for it.

@@ -30,13 +30,12 @@ struct Copy {
 };
 
 // Drops axes of one element, and joins those that are contiguous on both sides.
-Copy plan_copy(const Window& window, const Shape& shape) {
-  LADLE_ASSERT(window.axes.size() == shape.size());
+Copy plan_strided_copy(const Window& window, const std::vector<Bytes>& strides) {
+  LADLE_ASSERT(window.axes.size() == strides.size());
   Copy copy{.unit = window.element, .to = window.data};
-  Bytes stride = window.element;
-  for (std::size_t axis = shape.size(); axis-- > 0; stride *= shape[axis]) {
+  for (std::size_t axis = strides.size(); axis-- > 0;) {
     const Range range = window.axes[axis].range;
-    LADLE_ASSERT(range.begin >= 0 && !range.empty() && range.end <= shape[axis]);
+    const Bytes stride = strides[axis];
     copy.offset += range.begin * stride;
     if (range.size() == 1) continue;
     const Loop loop{range.size(), stride, window.axes[axis].stride};
@@ -48,6 +47,18 @@ Copy plan_copy(const Window& window, const Shape& shape) {
     }
   }
   return copy;
+}
+
+Copy plan_copy(const Window& window, const Shape& shape) {
+  LADLE_ASSERT(window.axes.size() == shape.size());
+  std::vector<Bytes> strides(shape.size());
+  Bytes stride = window.element;
+  for (std::size_t axis = shape.size(); axis-- > 0; stride *= shape[axis]) {
+    const Range range = window.axes[axis].range;
+    LADLE_ASSERT(range.begin >= 0 && !range.empty() && range.end <= shape[axis]);
+    strides[axis] = stride;
+  }
+  return plan_strided_copy(window, strides);
 }
 
 template <class Body>
@@ -174,6 +185,49 @@ Index position_of(const Shape& index, const Shape& shape) {
 void fill_from_memory(const Window& window, const Shape& shape, const std::byte* array) {
   Copy copy = plan_copy(window, shape);
   copy_memory(std::move(copy.loops), copy.unit, array + copy.offset, copy.to);
+}
+
+void fill_from_strided(const Window& window, const std::vector<Bytes>& strides,
+                       const std::byte* array) {
+  // The axis that is fastest in the array goes last, where it can join the unit.
+  Window ordered = window;
+  std::vector<Bytes> steps = strides;
+  if (steps.size() > 1 && std::abs(steps.front()) < std::abs(steps.back())) {
+    std::ranges::reverse(ordered.axes);
+    std::ranges::reverse(steps);
+  }
+  Copy copy = plan_strided_copy(ordered, steps);
+  copy_memory(std::move(copy.loops), copy.unit, array + copy.offset, copy.to);
+}
+
+// A tile at a time, through a buffer, since a fetch cannot transpose.
+void fill_by_lines(const Window& window, const std::vector<Bytes>& strides,
+                   const std::function<void(std::byte*, Bytes, Pitch)>& fetch) {
+  Window from_zero = window;
+  Shape sizes;
+  Bytes start = 0;
+  for (std::size_t axis = 0; axis < strides.size(); ++axis) {
+    Range& range = from_zero.axes[axis].range;
+    start += range.begin * strides[axis];
+    sizes.push_back(range.size());
+    range = {0, range.size()};
+  }
+  const Shape tile = contiguous_tile(sizes, 4 * buffer_bytes / window.element);
+  std::vector<std::byte> buffer(element_count(tile) * window.element);
+  for_each_tile(from_zero, tile, [&](const Shape& origin, const Window& part) {
+    Bytes offset = start;
+    for (std::size_t axis = 0; axis < strides.size(); ++axis) {
+      sizes[axis] = part.axes[axis].range.size();
+      offset += origin[axis] * strides[axis];
+    }
+    Copy copy = plan_strided_copy(dense_window(sizes, window.element, buffer.data()), strides);
+    if (copy.loops.empty()) copy.loops.push_back({1, copy.unit, copy.unit});
+    const Loop& lines = copy.loops.back();
+    run_loops(copy.loops.data(), &lines, offset, 0, [&](Bytes from, Bytes to) {
+      fetch(buffer.data() + to, from, {copy.unit, lines.count, lines.to, lines.from});
+    });
+    fill_from_memory(part, sizes, buffer.data());
+  });
 }
 
 void fill_from_file(const Window& window, const Shape& shape, const File& file, Bytes offset) {

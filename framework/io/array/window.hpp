@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "framework/core/element_type.hpp"
+#include "framework/device/stream.hpp"
 #include "framework/io/files/file.hpp"
 
 namespace ladle {
@@ -45,5 +46,9 @@ void fill_from_file(const Window& window, const Shape& shape, const File& file, 
 // Likewise from an array whose axes have these strides, in bytes and of any sign.
 void fill_from_strided(const Window& window, const std::vector<Bytes>& strides,
                        const std::byte* array);
+
+// Likewise from an array in C order that only fetch(to, offset, pitch) can read.
+void fill_by_lines(const Window& window, const std::vector<Bytes>& strides,
+                   const std::function<void(std::byte*, Bytes, Pitch)>& fetch);
 
 }  // namespace ladle

@@ -1,0 +1,143 @@
+"""One call, from its keywords to its report."""
+
+import json
+import os
+import re
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from . import _native, _ranks
+from ._errors import Error, LadleWarning
+from ._memory import Memory
+from ._progress import Listener, progress_columns
+from ._result import OutputFile, Result
+from ._sources import Sources
+
+Jobs = str | os.PathLike[str] | Mapping[str, Any] | Sequence[Any]
+
+_BESIDE_THE_KIND = ("name", "ranks", "grid", "strategy")
+_RESOURCES = (
+    *("device", "device_memory", "host_memory", "scratch", "scratch_limit", "transport"),
+    *("checkpoint_every", "profile", "report", "trace", "force", "overwrite", "quiet"),
+)
+
+
+class _Call:
+    def __init__(self, name: str, comm: Any) -> None:
+        if comm is not None:
+            _ranks.check_comm(comm)
+        self.name = f"ladle.{name}"
+        self.comm = comm
+        self.sources = Sources()
+
+    def send(
+        self, document: Callable[[], dict[str, Any]], request: dict[str, Any]
+    ) -> dict[str, Any]:
+        def prepare() -> str:
+            text = json.dumps(document(), ensure_ascii=False)
+            self.gpu, self.library = self.sources.gpu()
+            return text
+
+        request["text"] = _ranks.together(self.comm, prepare)
+        if self.comm is not None:
+            _ranks.agree_on_types(self.comm, self.sources.held)
+        request |= {
+            "name": self.name,
+            "columns": progress_columns(),
+            "sources": {name: one.describe() for name, one in self.sources.held.items()},
+            "gpu": self.gpu,
+        }
+        if self.library:
+            request |= {"results_gpu": self.gpu, "idle_in_pool": self.library.idle_bytes()}
+        # A sort writes every byte of its results.
+        self.memory = Memory(self.library, zeroed=not request.get("by_rows"))
+        listener = Listener()
+        try:
+            reply = _native.call(request, self.memory, listener, self.comm)
+        except Error as error:
+            raise Error(self._reworded(str(error))) from self.memory.failure
+        self._conclude(reply["report"], listener.warnings, "by_rows" not in request)
+        return reply
+
+    def _reworded(self, message: str) -> str:
+        """Without the line of a job file that the user never saw, and with keywords for flags."""
+        message = re.sub(rf"^{re.escape(self.name)}:\d+[^:]*: ", "", message)
+        flags = "|".join(key.replace("_", "-") for key in sorted(_RESOURCES, reverse=True))
+        return re.sub(rf"(?<![\w-])--({flags})\b", lambda m: f"`{m[1].replace('-', '_')}`", message)
+
+    def _conclude(self, report: dict[str, Any], heard: list[str], is_batch: bool) -> None:
+        """Every rank warns and raises as the report says, whichever of them heard of it."""
+        jobs = report["jobs"]
+        of_jobs = tuple(job["name"] + ": " for job in jobs)
+        texts = [text for text in heard if not text.startswith(of_jobs)]
+        failures = []
+        for job in jobs:
+            prefix = job["name"] + ": " if is_batch else ""
+            texts += [prefix + text for text in job["warnings"]]
+            if job["status"] == "interrupted":
+                raise KeyboardInterrupt
+            if job["status"] == "failed":
+                failures.append(self._reworded(prefix + job["error"]))
+        for text in texts:
+            warnings.warn(self._reworded(text), LadleWarning, stacklevel=5)
+        if failures:
+            raise Error("\n".join(failures), report) from self.memory.failure
+
+
+def one_job(kind: str, keys: dict[str, Any], comm: Any) -> Result:
+    call = _Call(kind, comm)
+    keys = {key: value for key, value in keys.items() if value is not None}
+    resources = {key: keys.pop(key) for key in _RESOURCES if key in keys}
+    job = {key: keys.pop(key) for key in _BESIDE_THE_KIND if key in keys}
+    in_memory = "output" not in keys
+    job[kind] = {"output": kind} | keys
+    by_rows = kind == "sort"
+    reply = call.send(
+        lambda: {"resources": call.sources.job(resources), "jobs": [call.sources.job(job)]},
+        {"command": "run", "in_memory": in_memory, "by_rows": by_rows},
+    )
+
+    entry = reply["report"]["jobs"][0]
+    groups = keys.get("groups")
+    groups_path = isinstance(groups, Mapping) and groups.get("output") or "/ladle/groups"
+    if in_memory:
+        names = (path.lstrip("/") for path in reply["paths"])
+        datasets = {name: call.memory.datasets[name] for name in names}
+        return Result(entry, datasets, call.sources.origins(), groups_path)
+    reading = {
+        "results_gpu": call.gpu if call.library else None,
+        "rank": 0 if comm is None else comm.rank,
+        "ranks": 1 if comm is None else comm.size,
+        "by_rows": by_rows,
+        "given": reply["given"],
+    }
+    file = OutputFile(reply["file"], call.library, reading)
+    return Result(entry, file, call.sources.origins(), groups_path)
+
+
+def batch(
+    command: str, jobs: Jobs, resources: dict[str, Any], comm: Any, ranks: int | None = None
+) -> dict[str, Any]:
+    call = _Call(command, comm)
+    request: dict[str, Any] = {"command": command, "ranks": ranks}
+    document: dict[str, Any] = {}
+    if isinstance(jobs, str | os.PathLike):
+        jobs = [jobs]
+    if isinstance(jobs, Mapping):
+        document = dict(jobs) if "jobs" in jobs else {"jobs": [jobs]}
+    elif jobs and all(isinstance(one, str | os.PathLike) for one in jobs):
+        request["files"] = [os.fspath(file) for file in jobs]
+    else:
+        document["jobs"] = jobs
+    given = {key: value for key, value in resources.items() if value is not None}
+    document["resources"] = {**(document.get("resources") or {}), **given}
+
+    def converted() -> dict[str, Any]:
+        listed = [call.sources.job(job) for job in document.get("jobs", ())]
+        return {key: call.sources.job(one) for key, one in document.items() if key != "jobs"} | {
+            "jobs": listed
+        }
+
+    report: dict[str, Any] = call.send(converted, request)["report"]
+    return report

@@ -1,0 +1,141 @@
+import os
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from . import _native
+from ._columns import Origin
+from ._errors import Error
+from ._gpu import Library
+from ._memory import Dataset, Memory
+
+if TYPE_CHECKING:
+    import pandas
+
+
+class OutputFile:
+    """A job's output, whose datasets are read when they are asked for."""
+
+    def __init__(self, file: str, library: Library | None, reading: dict[str, Any]) -> None:
+        self.file = file
+        self._library = library
+        self._request = reading | {"command": "read", "file": file}
+        self._stamp = self._stamp_now()
+        self.paths: list[str] = _native.call(dict(self._request))["paths"]
+
+    def _stamp_now(self) -> tuple[int, int] | None:
+        try:
+            status = os.stat(self.file)
+        except OSError:
+            return None
+        return status.st_ino, status.st_mtime_ns
+
+    def checked(self) -> str:
+        if self._stamp_now() != self._stamp:
+            raise Error(f"{self.file} has been changed or removed since this job wrote it.")
+        return self.file
+
+    def read(self, name: str) -> Dataset:
+        self.checked()
+        memory = Memory(self._library, zeroed=False)
+        _native.call(self._request | {"path": "/" + name}, memory)
+        return memory.datasets[name]
+
+
+class Result(Mapping[str, Any]):
+    """The datasets of a job's output, by their paths, as arrays.
+
+    They are as the file would hold them: text is UTF-8 bytes, and dates are int64. `report` is the
+    job's entry in the report.
+
+    >>> table = ladle.sort({"id": [3, 1, 2]}, by="id", permutation=True)
+    >>> list(table), table.report["rows_out"]
+    (['id', 'ladle/permutation'], 3)
+    """
+
+    __module__ = "ladle"
+
+    def __init__(
+        self,
+        report: dict[str, Any],
+        datasets: dict[str, Dataset] | OutputFile,
+        origins: dict[str, Origin],
+        groups: str,
+    ) -> None:
+        self.report = report
+        self._origins = origins
+        self._groups = groups.strip("/")
+        if isinstance(datasets, OutputFile):
+            self._output: OutputFile | None = datasets
+            self._datasets = {}
+            self._names = [path.lstrip("/") for path in datasets.paths]
+        else:
+            self._output, self._datasets, self._names = None, datasets, list(datasets)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and name.lstrip("/") in self._names
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self:
+            raise KeyError(f"{name!r} is not among the results: {', '.join(self)}")
+        return self._dataset(name.lstrip("/")).values
+
+    def __repr__(self) -> str:
+        return f"<ladle.Result of {self.report['kind']}: {', '.join(self)}>"
+
+    def to_pandas(self, group: str | None = None) -> "pandas.DataFrame":
+        """The sorted table as a frame, with its text, dates, categories and missing values.
+
+        `group` names another table among the results, such as `groups.output`. That is the default
+        where the groups are all there is. An (N, k) column becomes `name[0]` and so on.
+
+        >>> days = np.array(["2024-01-02", "2020-05-06"], "M8[s]")
+        >>> ladle.sort({"city": ["Oslo", "Bern"], "day": days}, by="day").to_pandas()
+           city        day
+        0  Bern 2020-05-06
+        1  Oslo 2024-01-02
+        """
+        from ._frames import make_frame
+
+        if self.report["kind"] != "sort":
+            raise TypeError(f"the results of {self.report['kind']} are not a table")
+        names = self._columns(group) or self._columns(self._groups if group is None else group)
+        if not names:
+            raise KeyError(f"{group!r} is not a group of the results: {', '.join(self)}")
+        return make_frame({short: self._dataset(name) for short, name in names.items()}, self._origins)
+
+    def _dataset(self, name: str) -> Dataset:
+        if name not in self._datasets and self._output:
+            self._datasets[name] = self._output.read(name)
+        return self._datasets[name]
+
+    def _columns(self, group: str | None) -> dict[str, str]:
+        """The paths in a group, or else those of the sorted rows, by their names there."""
+        names = self._names
+        if group is None:
+            names = [name for name in names if not name.startswith(("ladle/", self._groups + "/"))]
+            file = self._output.file if self._output else ""
+            group = self.report["output"][len(file) + 1 :]
+        prefix = (group.strip("/") + "/").lstrip("/")
+        return {name[len(prefix) :]: name for name in names if name.startswith(prefix)}
+
+    def _as_path(self, key: str) -> str:
+        if self._output is None and key == "factors":
+            raise Error("factors are reused from a file. Give the job that saves them an `output`.")
+        if self._output is None:
+            raise TypeError(f"`{key}` needs one of the results: {', '.join(self)}")
+        self._output.checked()
+        return str(self.report["output"])
+
+    def _as_table(self) -> Any:
+        if self._output:
+            return self._as_path("input")
+        columns = {short: self._dataset(name) for short, name in self._columns(None).items()}
+        if any(one.type.keys() - {"dtype"} for one in columns.values()):
+            return self.to_pandas()  # which keeps what the values stand for
+        return {short: one.values for short, one in columns.items()}

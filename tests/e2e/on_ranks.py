@@ -1,0 +1,85 @@
+"""What each of three ranks runs for test_python.py."""
+
+import ladle
+import numpy as np
+import pandas as pd
+import pytest
+from mpi4py import MPI
+
+world = MPI.COMM_WORLD
+rng = np.random.default_rng(world.rank)
+
+
+def gathered(rows):
+    return np.concatenate(world.allgather(rows))
+
+
+def sorts_uneven_rows(**keys):
+    key = rng.integers(0, 500, [30_000, 0, 7][world.rank])
+    xyz = np.asfortranarray(rng.random((len(key), 3)))
+    table = ladle.sort({"key": key, "xyz": xyz}, by="key", permutation=True, comm=world, **keys)
+    order = np.argsort(gathered(key), kind="stable")
+    assert len(table["xyz"]) == len(key)
+    assert np.array_equal(gathered(table["xyz"]), gathered(xyz)[order])
+    assert np.array_equal(gathered(table["ladle/permutation"]), order)
+
+
+def joins_filters_and_groups():
+    key = rng.integers(0, 90, 1000 * world.rank)
+    ids = np.arange(world.rank, 90, 3)
+    table = ladle.sort(
+        {"key": key},
+        join={"input": {"key": ids, "square": ids**2}, "by": "key"},
+        where="key > 9",
+        by="key",
+        groups={"sum": "square", "output": "/groups"},
+        comm=world,
+    )
+    kept = np.sort(gathered(key[key > 9]))
+    assert np.array_equal(table["square"], np.array_split(kept, 3)[world.rank] ** 2)
+    assert np.array_equal(gathered(table["groups/count"]), np.unique(kept, return_counts=True)[1])
+
+
+def agrees_on_text():
+    frame = pd.DataFrame({"name": [["bb", None], [], ["c", "a long one"]][world.rank]})
+    names = ladle.sort(frame, by="name", comm=world).to_pandas().name
+    assert sum(world.allgather(list(names)), []) == ["a long one", "bb", "c", None]
+
+
+def solves_for_all():
+    same = np.random.default_rng(9)
+    a, b = same.random((200, 200)), same.random((200, 2))
+    fit = ladle.solve(a, b, want="inverse", comm=world)
+    assert np.allclose(a @ fit["x"], b) and np.allclose(a @ fit["inverse"], np.eye(200))
+    assert np.allclose(ladle.multiply(a, b, comm=world)["c"], a @ b)
+
+
+def fails_on_all():
+    odd = world.rank == 1
+    for message, call in {
+        "not the same": lambda: ladle.solve(np.eye(3) * (1 + odd), np.ones(3), comm=world),
+        "different jobs": lambda: ladle.sort([1], limit=1 + odd, comm=world),
+        "on rank 1, a table": lambda: ladle.sort(object() if odd else [1], comm=world),
+        "float64": lambda: ladle.sort([1.5] if odd else [1], comm=world),
+        "same rows": lambda: ladle.sort({"a": [1], "b": [1] * (1 + odd)}, by="a", comm=world),
+    }.items():
+        with pytest.raises(ladle.Error, match=message):
+            call()
+
+
+def takes_any_communicator():
+    half = world.Split(world.rank % 2)
+    sorted_here = ladle.sort([-world.rank], comm=half)["data"]
+    half.Free()
+    assert list(sorted_here) == [[-2], [-1], [0]][world.rank]
+
+
+sorts_uneven_rows()
+sorts_uneven_rows(device_memory="128KiB")
+sorts_uneven_rows(output="sorted.h5")
+joins_filters_and_groups()
+agrees_on_text()
+solves_for_all()
+fails_on_all()
+takes_any_communicator()
+print("all is well")
