@@ -49,7 +49,8 @@ HeldArrays read_arrays(const std::string& name, const Json& source) {
     info.shape = shape;
     if (array.contains("is_text")) type.type = hdf5::utf8_type(type.type.size);
     if (array.contains("mask")) edit_meaning(type.type).mask = array["mask"];
-    if (array.contains("missing")) edit_meaning(type.type).add_missing(array["missing"].get<Index>());
+    if (array.contains("missing"))
+      edit_meaning(type.type).add_missing(array["missing"].get<Index>());
     Address address{reinterpret_cast<std::byte*>(array.at("data").get<std::uintptr_t>())};
     if (array.contains("gpu")) address.gpu = array["gpu"];
     held.arrays.push_back(held_array(std::move(info), type, address, array.at("strides")));

@@ -119,7 +119,8 @@ class Call {
   }
 
   Batch read_batch() {
-    Document document{.name = request_.at("name"), .folder = resolve("."), .text = request_.at("text")};
+    Document document{
+        .name = request_.at("name"), .folder = resolve("."), .text = request_.at("text")};
     document.environment = variables_in(document.text);
     for (const auto& source : request_.at("sources").items()) {
       document.held[source.key()] = hold(source.key(), source.value());

@@ -91,7 +91,9 @@ void join_column(Comm& comm, FoundArray& column, const RowStarts& starts, Reach 
   std::vector<std::vector<std::byte>> outboxes(comm.size());
   for (Index round = 0; round < rounds; ++round) {
     stop_if_requested();
-    const auto now = [&](Range all) { return shifted(chunk_of(all.size(), step, round), all.begin); };
+    const auto now = [&](Range all) {
+      return shifted(chunk_of(all.size(), step, round), all.begin);
+    };
     std::vector<ConstHostBytes> sends;
     std::vector<HostBytes> receives;
     for (int peer = 0; peer < comm.size(); ++peer) {

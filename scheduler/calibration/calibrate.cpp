@@ -209,7 +209,8 @@ Calibration obtain_calibration(RankResources& local, const Options& options,
   bool measured = false;
   const bool is_cached = cache != nullptr && is_current(*cache, options.profile);
   if (world.is_root()) {
-    stored = is_cached ? cache->stored.value() : load_profile(options.profile, identify(*local.device), console);
+    stored = is_cached ? cache->stored.value()
+                       : load_profile(options.profile, identify(*local.device), console);
     measured = measure_what_lacks(calibrator, kinds, stored.calibration, console);
   }
   for (const std::string& name : networks_of(local.topology)) {

@@ -83,12 +83,14 @@ void add_choice(CLI::App& command, const char* name, std::array<const char*, 3> 
 }
 
 void add_resources(CLI::App& command, Options& options) {
-  add_choice(command, "--device", {"auto", "cuda", "cpu"}, options.device, "Default: the GPU, where there is one");
+  add_choice(command, "--device", {"auto", "cuda", "cpu"}, options.device,
+             "Default: the GPU, where there is one");
   add_size(command, "--device-memory", options.device_memory, "Default: most of what is free");
   add_size(command, "--host-memory", options.host_memory, "Default: most of what is free");
   add_path(command, "--scratch", "DIR", options.scratch, "Where to spill. Default: by the output");
   add_size(command, "--scratch-limit", options.scratch_limit, "Default: a share of the free space");
-  add_choice(command, "--transport", {"auto", "nccl", "mpi"}, options.transport, "Default: NCCL, if each rank has its own GPU");
+  add_choice(command, "--transport", {"auto", "nccl", "mpi"}, options.transport,
+             "Default: NCCL, if each rank has its own GPU");
   add_path(command, "--profile", "FILE", options.profile, "Default: under $XDG_CACHE_HOME/ladle");
   command.add_flag("-q,--quiet", options.quiet, "No progress, notes or closing table");
 }

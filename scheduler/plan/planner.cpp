@@ -87,7 +87,9 @@ JobReport blank_report(const Task& task, const Cluster& cluster) {
   const OutputName& output = task.output;
   return {.name = task.name,
           .kind = task.kind,
-          .output = task.results != nullptr ? "" : output.file.string() + (output.group == "/" ? "" : ":" + output.group),
+          .output = task.results != nullptr
+                        ? ""
+                        : output.file.string() + (output.group == "/" ? "" : ":" + output.group),
           .device = cluster.backend(),
           .transport = name_of(cluster.topology().transport),
           .budget = cluster.budgets().stated};
@@ -244,7 +246,8 @@ Planner::Candidate Planner::size_up(Index index, const Examined& examined, const
     output_bytes = 0;
   }
   const DiskSpace::Share scratch = space.scratch_share(task, output_bytes);
-  const Budgets budgets = has_file ? cluster_.budgets() : budgets_beside_results(task, job, batch_.options, cluster_);
+  const Budgets budgets =
+      has_file ? cluster_.budgets() : budgets_beside_results(task, job, batch_.options, cluster_);
   const Footprint budget = with_scratch(budgets.usable, scratch.usable);
   report.budget = with_scratch(budgets.stated, scratch.stated);
   Candidate candidate{

@@ -88,7 +88,8 @@ void compare_output_folders(Comm& comm, const RankResources& local, std::vector<
 
   std::vector<Index> in_doubt(views.size());
   for (std::size_t i = 0; i < views.size(); ++i) {
-    const bool looks = !comm.is_root() && views[i].includes(comm.rank()) && views[i].task->results == nullptr;
+    const bool looks =
+        !comm.is_root() && views[i].includes(comm.rank()) && views[i].task->results == nullptr;
     in_doubt[i] = looks && place(views[i]) != roots[i] ? 1 : 0;
   }
   std::vector<Index> doubters = in_doubt;

@@ -182,7 +182,7 @@ class JobRun {
             error.kind() == Error::Kind::interrupted ||
             (error.kind() == Error::Kind::no_space && group_.any(scratch.holds_work()));
         const bool can_resume = file && !task_.reads_memory();
-        keeps && can_resume ? keep(scratch) : remove_all(group_, scratch);
+        keeps&& can_resume ? keep(scratch) : remove_all(group_, scratch);
       });
       throw;
     }

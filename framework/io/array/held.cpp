@@ -86,9 +86,8 @@ Entry open_held(const Source& source) {
   const HeldArrays& held = *source.held;
   if (!held.is_table) {
     if (source.path.size() > 1) fail("{} is one array, so it holds no {}.", name, source.path);
-    return {.kind = Entry::Kind::array,
-            .where = name,
-            .array = make_array(held.arrays.at(0), source)};
+    return {
+        .kind = Entry::Kind::array, .where = name, .array = make_array(held.arrays.at(0), source)};
   }
   std::map<std::string, Entry::Member> members;
   for (const FoundArray& column : held.arrays) {

@@ -36,7 +36,10 @@ Range ResultMemory::part_for(int rank, const DatasetSpec& dataset) const {
 class MemoryOutput::Dataset final : public Region::Medium, public Appender {
  public:
   Dataset(const MemoryOutput& output, DatasetSpec spec)
-      : comm_(output.comm_), memory_(output.memory_), device_(output.device_), spec_(std::move(spec)) {}
+      : comm_(output.comm_),
+        memory_(output.memory_),
+        device_(output.device_),
+        spec_(std::move(spec)) {}
 
   // Once its size is known.
   void allocate() {
@@ -93,7 +96,8 @@ class MemoryOutput::Dataset final : public Region::Medium, public Appender {
   void publish() {
     if (!is_allocated_) {
       allocate();
-      for (const Parcel& parcel : parcels_) place(parcel.offset, HostSpan<const std::byte>(parcel.bytes));
+      for (const Parcel& parcel : parcels_)
+        place(parcel.offset, HostSpan<const std::byte>(parcel.bytes));
     }
     while (comm_.size() > 1 && comm_.any(!parcels_.empty())) exchange_some();
     parcels_.clear();

@@ -5,6 +5,10 @@
 #include <cmath>
 #include <vector>
 
+#include "framework/io/array/held.hpp"
+#include "framework/io/elements/meaning.hpp"
+#include "solvers/matrix/sources/tile_kernels.hpp"
+
 namespace ladle::solvers {
 namespace {
 
@@ -30,11 +34,41 @@ void read_unflushed(const Array& array, const Box& box, Layout layout, HostSpan<
   }
 }
 
+// The array as it lies on the device: in row-major order, that is its transpose. Empty unless it
+// does lie there, as numbers of type U.
+template <Scalar U>
+Matrix<U> held_matrix(const Array& array, const Device& device) {
+  const Layout layout = array.info().layout;
+  const bool by_rows = layout == Layout::row_major;
+  if (!same_layout(array.type(), element_type_of<U>()) ||
+      meaning_of(array.type()).changes_numbers() || (!by_rows && array.shape().size() > 2)) {
+    return {};
+  }
+  const ConstDeviceBytes bytes = rows_on_device(array, {0, array.rows()}, layout, device);
+  if (bytes.empty() || reinterpret_cast<std::uintptr_t>(bytes.data()) % sizeof(U) != 0) return {};
+  const DeviceBytes only_read(const_cast<std::byte*>(bytes.data()), bytes.size());
+  return {only_read.as<U>(), by_rows ? array.columns() : array.rows(),
+          by_rows ? array.rows() : array.columns()};
+}
+
 template <Scalar T>
 class Stored final : public MatrixSource<T> {
  public:
   Stored(ArrayPtr array, Tiny tiny, const MatrixTransfer<T>& transfer, ReadContext& reading)
-      : MatrixSource<T>(transfer), array_(std::move(array)), tiny_(tiny), reading_(reading) {}
+      : MatrixSource<T>(transfer),
+        array_(std::move(array)),
+        tiny_(tiny),
+        reading_(reading),
+        held_(held_matrix<T>(*array_, transfer.staging().device())) {}
+
+  bool on_device() const override { return !held_.empty(); }
+
+  void make(const Box& box, Reflection reflection, Matrix<T> to, Stream& stream) const override {
+    const Reflection all = reflection.then({.transposed = cheap_order() == Layout::row_major});
+    const Box lines = all.transposed ? transposed(box) : box;
+    tile_kernels<T>(this->transfer().staging().device())
+        .reflect(to, held_.block(lines), all, 1, stream);
+  }
 
   // The processor's flag tells of underflow, which so costs no look at the numbers.
   void read(const Box& box, Layout layout, HostSpan<T> to) const override {
@@ -53,6 +87,7 @@ class Stored final : public MatrixSource<T> {
   ArrayPtr array_;
   Tiny tiny_;
   ReadContext& reading_;
+  Matrix<T> held_;
   mutable std::atomic<bool> underflowed_ = false;
 };
 
@@ -61,6 +96,7 @@ class Stored final : public MatrixSource<T> {
 OperandPtr stored(const ArrayPtr& array, Tiny tiny) {
   const auto operand = std::make_shared<Operand>();
   operand->info = array->info();
+  if (is_held_on_gpu(*array) && !array->type().is_integer()) operand->stored_share = 0;
   operand->decode_need = [array](int threads) { return array->decode_need(threads); };
   operand->sources = per_scalar([&]<Scalar T>(T) -> OpenSource<T> {
     return [array, tiny](const MatrixTransfer<T>& transfer, ReadContext& reading) {

@@ -10,7 +10,7 @@ enum class Tiny {
   kept,  // as the smallest that is not zero, so that it can be told from one that is
 };
 
-// An array in a file of any format.
+// An array in a file of any format, or in memory.
 OperandPtr stored(const ArrayPtr& array, Tiny tiny = Tiny::to_zero);
 
 }  // namespace ladle::solvers
