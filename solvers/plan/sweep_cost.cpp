@@ -177,7 +177,10 @@ class Cost {
     if (!problem_.a) return 0;
     const double entries = bytes / static_cast<double>(layout_.scalar_bytes);
     const double stored = problem_.a->stored_share;
-    return (stored > 0 ? read_blocks(stored * widening_ * bytes) : 0) +
+    // The host transposes each tile that lies across M's columns, which a GPU's link outruns.
+    const bool across = (problem_.a->info.layout == Layout::row_major) != problem_.adjoint;
+    const double transposing = across && concurrent_ && !problem_.square() ? 3.5 : 1;
+    return (stored > 0 ? transposing * read_blocks(stored * widening_ * bytes) : 0) +
            entries * problem_.a->entry_flops / product_rate_ +
            (1 - stored) * widening_ * bytes / machine_.device_copy;
   }

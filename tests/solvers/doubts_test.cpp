@@ -182,7 +182,11 @@ TEST(DoubtsOnRanks, AShiftThatRoundingRemoves) {
 
 TEST(DoubtsOnRanks, TheReportGetsTheFigures) {
   const auto figures_of = [](const System& system, const Place& place) {
-    const Figures figures = world().broadcast_value(system.run(place).record.figures, 0);
+    Figures figures = system.run(place).record.figures;
+    for (auto* figure : {&figures.rcond, &figures.logdet}) {
+      *figure = world().broadcast_value(*figure, 0);
+    }
+    figures.equilibrated = world().broadcast_value(figures.equilibrated, 0);
     EXPECT_EQ(figures.rcond, system.scalar("rcond").real());
     return figures;
   };

@@ -165,12 +165,12 @@ __global__ void __launch_bounds__(warp* warp) substitute(Lower<N> l, View<N> b) 
 template <Scalar T>
 void FewColumnKernels<T>::multiply(T alpha, Op op, Matrix<T> a, Matrix<T> b, T beta, Matrix<T> c,
                                    Stream& stream) {
-  using namespace gpu::few;
+  namespace few = gpu::few;
   using N = gpu::Number<T>;
-  const Product<N> product{N(alpha), gpu::view(a), gpu::view(b), N(beta), gpu::view(c)};
-  const Index share = op == Op::plain ? rows_of_lane<N> * gpu::warp : columns_of_block<N>;
-  const auto kernel = op == Op::plain ? multiply_plain<N> : multiply_adjoint<N>;
-  kernel<<<ceil_div(c.rows(), share), warps * gpu::warp, 0, cuda::native(stream)>>>(product);
+  const few::Product<N> product{N(alpha), gpu::view(a), gpu::view(b), N(beta), gpu::view(c)};
+  const Index share = op == Op::plain ? few::rows_of_lane<N> * gpu::warp : few::columns_of_block<N>;
+  const auto kernel = op == Op::plain ? few::multiply_plain<N> : few::multiply_adjoint<N>;
+  kernel<<<ceil_div(c.rows(), share), few::warps * gpu::warp, 0, cuda::native(stream)>>>(product);
   cuda::check_launch("multiplying matrices");
 }
 
