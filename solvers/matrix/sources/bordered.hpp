@@ -1,0 +1,19 @@
+#pragma once
+
+#include "solvers/matrix/sources/source.hpp"
+
+namespace ladle::solvers {
+
+// A multiple of the identity, cut to so many rows below a matrix, or so many columns beside it.
+struct Border {
+  Index rows = 0;
+  Index columns = 0;
+  double diagonal = 0;
+};
+
+// A with each row times the root of its weight, and then the border. `weights` may be null. One that
+// is negative or not finite fails the read that meets it.
+// A row that has weight 0 and would be all zeros gets a 1 beside it: its equation then binds nothing.
+OperandPtr bordered(const OperandPtr& a, const OperandPtr& weights, const Border& border);
+
+}  // namespace ladle::solvers
