@@ -12,11 +12,6 @@ namespace {
 // In units of epsilon. Rounding the entries of dependent columns leaves them this independent.
 constexpr double dependent_below = 8;
 
-// Likewise, what QR's own rounding errors usually make of them at most.
-double usual_rounding(const Problem& problem) {
-  return dependent_below + 2 * std::sqrt(static_cast<double>(problem.height()));
-}
-
 // Singular values under this may be rounding errors. In a plain sum of like terms, as a library may
 // form it, those grow as m.
 double doubtful_below(const Problem& problem) {
@@ -30,8 +25,8 @@ const char* lines_of(const Problem& problem) { return problem.tall() ? "columns"
 void warn_of_dependence(const Problem& problem, const std::string& which, JobLog& log) {
   log.warn(fmt::format(
       "{} lacks full rank: {} are dependent to within rounding error, so the results may mean "
-      "nothing. Leave out one of them{}",
-      problem.name, which, problem.type.single ? ", or use `precision: double`" : ""));
+      "nothing. Leave out one of them, {}or give a `rank_tolerance` for the shortest solution",
+      problem.name, which, problem.type.single ? "use `precision: double`, " : ""));
 }
 
 void warn_of_weights(const Problem& problem, JobLog& log) {
@@ -143,6 +138,16 @@ std::string name_lines(const Problem& problem, std::vector<Index> lines, std::si
 
 }  // namespace
 
+double usual_rounding(const Problem& problem) {
+  return dependent_below + 2 * std::sqrt(static_cast<double>(problem.height()));
+}
+
+template <Scalar T>
+double smallest_singular_value(const MatrixNorms& norms, HostMatrix<T> vectors,
+                               const RankOperators<T>& operators) {
+  return SmallestSingularValue<T>(norms, vectors, operators).estimate();
+}
+
 template <Scalar T>
 RankFlags examine_rank(const Problem& problem, const MatrixNorms& norms, double rcond,
                        HostMatrix<T> vectors, const RankOperators<T>& operators, JobLog& log) {
@@ -167,11 +172,18 @@ RankFlags examine_rank(const Problem& problem, const MatrixNorms& norms, double 
   return {.weighted = weighted};
 }
 
+void warn_of_tolerance(const Problem& problem, double kept, double rounding, JobLog& log) {
+  log.warn(fmt::format(
+      "the rank of {} counts a singular value of {:.1e} of the largest, which may be rounding "
+      "error, so the results may mean nothing. Raise `rank_tolerance` above {:.1e}{}",
+      problem.name, kept, rounding, problem.type.single ? ", or use `precision: double`" : ""));
+}
+
 RankFlags recall_rank(const Problem& problem, const Summary& summary, JobLog& log) {
   if (!summary.flags) {
     const bool doubtful = summary.rcond < usual_rounding(problem) * epsilon_of(problem.type);
     if (doubtful) {
-      log.warn(fmt::format("{} may lack full rank (rcond {:.1e}). Factor it again to find out",
+      log.warn(fmt::format("{} may lack full rank (rcond {:.1e}). Factor it again to find out, or solve with a `rank_tolerance`",
                            problem.name, summary.rcond));
     }
     return {.dependent = doubtful};
@@ -200,6 +212,7 @@ void check_for_swamping(const Problem& problem, const MatrixNorms& norms, const 
 }
 
 #define LADLE_INSTANTIATE(T)                                                                 \
+  template double smallest_singular_value(const MatrixNorms&, HostMatrix<T>, const RankOperators<T>&); \
   template RankFlags examine_rank(const Problem&, const MatrixNorms&, double, HostMatrix<T>, \
                                   const RankOperators<T>&, JobLog&);                         \
   template void check_for_swamping(const Problem&, const MatrixNorms&, const Scaling&,       \

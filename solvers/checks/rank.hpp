@@ -16,11 +16,23 @@ struct RankOperators {
   std::function<double(HostMatrix<T>)> gram;  // v = M^H M v from the input; returns |M v|
 };
 
-// Estimates the smallest singular value of M with columns of length 1, and warns of what it finds.
-// `vectors` are two columns to work in. The input is read only where R leaves a doubt.
+// In units of epsilon: how independent a factorization's rounding errors usually make dependent
+// columns look, at most.
+double usual_rounding(const Problem& problem);
+
+// An estimate from R, for M with columns of length 1. `vectors` are two columns to work in.
+template <Scalar T>
+double smallest_singular_value(const MatrixNorms& norms, HostMatrix<T> vectors,
+                               const RankOperators<T>& operators);
+
+// Warns of what that value shows. The input is read only where R leaves a doubt.
 template <Scalar T>
 RankFlags examine_rank(const Problem& problem, const MatrixNorms& norms, double rcond,
                        HostMatrix<T> vectors, const RankOperators<T>& operators, JobLog& log);
+
+// For a `rank_tolerance` that keeps a singular value of `kept`, where `rounding` could make as much
+// of a zero. Both are fractions of the largest.
+void warn_of_tolerance(const Problem& problem, double kept, double rounding, JobLog& log);
 
 // Repeats those warnings for saved factors.
 RankFlags recall_rank(const Problem& problem, const Summary& summary, JobLog& log);

@@ -27,8 +27,54 @@ class Tsqr {
 
   void clear() { kernels_.zero(all_.top(n_), stream()); }
 
+  // Folds in any number of rows of [A b], which may lie in the chunk already.
+  void fold(Matrix<T> a, Matrix<T> b) {
+    const Index step = all_.rows() - n_;
+    for (Index index = 0; index * step < a.rows(); ++index) {
+      const Range rows = chunk_of(a.rows(), step, index);
+      const Matrix<T> to = chunk(rows.size(), b.columns());
+      if (to.data() != a.data()) {
+        copy(to.left(n_), a.rows(rows), stream());
+        copy(to.right_of(n_), b.rows(rows), stream());
+      }
+      fold_chunk(rows.size(), b.columns());
+    }
+  }
+
+  // G = L L^H, in place, and done when it returns. False if it breaks down.
+  bool factor_cholesky(Matrix<T> gram) {
+    const auto cholesky = make_factorization(Method::cholesky, kernels_);
+    const auto whole = Panel<T>::in(gram, {0, n_}, n_);
+    cholesky->factor_panel(whole, queue_);
+    stream().synchronize();
+    return !cholesky->inspect(whole, transfer_).breakdown;
+  }
+
+  // Collective. Folds the ranks' triangles in pairs, and leaves the result on every rank.
+  void fold_ranks(Index nrhs) {
+    const Comm& comm = transfer_.comm();
+    const Matrix<T> triangle = all_.top(n_).left(n_ + nrhs);
+    for (int distance = 1; distance < comm.size(); distance *= 2) {
+      copy(chunk(n_, nrhs), triangle, stream());
+      stream().synchronize();
+      for (int to = 0; to + distance < comm.size(); to += 2 * distance) {
+        transfer_.send(chunk(n_, nrhs), to + distance, to);
+      }
+      if (comm.rank() % (2 * distance) == 0 && comm.rank() + distance < comm.size()) fold_chunk(n_, nrhs);
+    }
+    stream().synchronize();
+    transfer_.broadcast(triangle, 0);
+  }
+
+  // X = op(R)^-1 X, done when it returns.
+  void solve(Op op, Matrix<T> x) const {
+    kernels_.solve(Side::left, Part::upper, op, r(), x, stream());
+    stream().synchronize();
+  }
+
+ private:
   // [R c] = the top of Q^H [R c; chunk]
-  void fold(Index rows, Index nrhs) {
+  void fold_chunk(Index rows, Index nrhs) {
     const Matrix<T> stack = all_.top(n_ + rows).left(n_ + nrhs);
     for (Index k = 0; k * width_ < n_; ++k) {
       const Range columns = chunk_of(n_, width_, k);
@@ -42,29 +88,6 @@ class Tsqr {
     }
   }
 
-  // Collective. Folds the ranks' triangles in pairs, and leaves the result on every rank.
-  void fold_ranks(Index nrhs) {
-    const Comm& comm = transfer_.comm();
-    const Matrix<T> triangle = all_.top(n_).left(n_ + nrhs);
-    for (int distance = 1; distance < comm.size(); distance *= 2) {
-      copy(chunk(n_, nrhs), triangle, stream());
-      stream().synchronize();
-      for (int to = 0; to + distance < comm.size(); to += 2 * distance) {
-        transfer_.send(chunk(n_, nrhs), to + distance, to);
-      }
-      if (comm.rank() % (2 * distance) == 0 && comm.rank() + distance < comm.size()) fold(n_, nrhs);
-    }
-    stream().synchronize();
-    transfer_.broadcast(triangle, 0);
-  }
-
-  // X = op(R)^-1 X, done when it returns.
-  void solve(Op op, Matrix<T> x) const {
-    kernels_.solve(Side::left, Part::upper, op, r(), x, stream());
-    stream().synchronize();
-  }
-
- private:
   Kernels<T>& kernels_;
   const MatrixTransfer<T>& transfer_;
   Index n_;

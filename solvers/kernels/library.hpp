@@ -13,10 +13,11 @@ constexpr const char* library_name(Backend backend) {
   return backend == Backend::cuda ? "cuSOLVER" : "LAPACK";
 }
 
-enum class Routine { getrf, potrf, geqrf };
+enum class Routine { getrf, potrf, geqrf, gesvd };
 
 constexpr const char* name_of(Routine routine) {
-  return routine == Routine::getrf ? "getrf" : routine == Routine::potrf ? "potrf" : "geqrf";
+  constexpr const char* names[] = {"getrf", "potrf", "geqrf", "gesvd"};
+  return names[static_cast<int>(routine)];
 }
 
 // A call, as far as its workspace depends on it.
@@ -35,7 +36,7 @@ struct LibraryMemory {
         work(memory.device.take(workspace.device)),
         host_work(memory.host.take(workspace.host)) {}
 
-  DeviceBytes scalars;  // ipiv or tau
+  DeviceBytes scalars;  // ipiv, tau or singular values
   DeviceSpan<int> info;
   DeviceBytes work;
   HostBytes host_work;
@@ -58,6 +59,9 @@ class Library {
   virtual void unpack_triangle(Matrix<T> a, Range columns, Matrix<T> r, Stream& stream) = 0;
   // Fills the lower triangle of `s`, from tau and V^H V.
   virtual void unpack_coupling(Matrix<T> gram, Range columns, Matrix<T> s, Stream& stream) = 0;
+
+  // A = U diag(s) V^H, for a square A, which becomes U. Returns s, which falls.
+  virtual DeviceSpan<Real<T>> gesvd(Matrix<T> a, Matrix<T> v_adjoint, Stream& stream) = 0;
 };
 
 Footprint query_lapack(const LibraryCall& call);

@@ -10,6 +10,14 @@ namespace ladle::solvers {
 namespace {
 
 template <Scalar T>
+constexpr auto gesvd_routine = routine_for<T>(LAPACKE_sgesvd_work, LAPACKE_dgesvd_work,
+                                              LAPACKE_cgesvd_work, LAPACKE_zgesvd_work);
+
+// Of gesvd's workspace, this many scalars a column serve as rwork. The rest is room for blocking.
+constexpr Index real_work = 3;
+constexpr Index gesvd_work = real_work + 3 + 2 * 32;
+
+template <Scalar T>
 class Lapack final : public Library<T> {
  public:
   explicit Lapack(const LibraryMemory& memory)
@@ -53,6 +61,25 @@ class Lapack final : public Library<T> {
     });
   }
 
+  DeviceSpan<Real<T>> gesvd(Matrix<T> a, Matrix<T> v_adjoint, Stream& stream) override {
+    const HostSpan<Real<T>> values = scalars_.as<Real<T>>().first(a.columns());
+    launch(stream, a, a.columns(), [m = BlasMatrix(a), v = BlasMatrix(v_adjoint), values,
+                                    work = work_.first(gesvd_work * a.columns())] {
+      const HostSpan<T> rest = work.from(real_work * m.columns);
+      const auto call = [&](auto... rwork) {
+        return gesvd_routine<T>(LAPACK_COL_MAJOR, 'O', 'S', m.rows, m.columns, m.data, m.stride,
+                                values.data(), nullptr, 1, v.data, v.stride, rest.data(),
+                                checked_int(rest.size()), rwork...);
+      };
+      if constexpr (is_complex<T>) {
+        LADLE_ASSERT(call(work.template as<Real<T>>().data()) >= 0);
+      } else {
+        LADLE_ASSERT(call() >= 0);
+      }
+    });
+    return {values.data(), values.size()};
+  }
+
  private:
   HostSpan<T> tau_of(Range columns) const { return scalars_.as<T>().subspan(columns); }
 
@@ -63,6 +90,9 @@ class Lapack final : public Library<T> {
 }  // namespace
 
 Footprint query_lapack(const LibraryCall& call) {
+  if (call.routine == Routine::gesvd) {
+    return {.device = gesvd_work * call.columns * element_type(call.type).size};
+  }
   if (call.routine != Routine::geqrf) return {};
   return dispatch(call.type, [&]<Scalar T>(T best) -> Footprint {
     openblas::run([&] {

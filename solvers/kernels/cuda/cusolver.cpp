@@ -41,9 +41,11 @@ struct Api {
   LADLE_IMPORT(library, cusolverDnXgetrf_bufferSize);
   LADLE_IMPORT(library, cusolverDnXpotrf_bufferSize);
   LADLE_IMPORT(library, cusolverDnXgeqrf_bufferSize);
+  LADLE_IMPORT(library, cusolverDnXgesvd_bufferSize);
   LADLE_IMPORT(library, cusolverDnXgetrf);
   LADLE_IMPORT(library, cusolverDnXpotrf);
   LADLE_IMPORT(library, cusolverDnXgeqrf);
+  LADLE_IMPORT(library, cusolverDnXgesvd);
 };
 
 struct Handle {
@@ -58,6 +60,9 @@ struct Handle {
 
 template <Scalar T>
 constexpr cudaDataType data_type = routine_for<T>(CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F);
+
+// cuSOLVER wants U apart from A, so it gets the start of the workspace.
+Bytes room_for_u(Index n, Bytes scalar) { return round_up(n * n * scalar, arena_alignment); }
 
 template <Scalar T>
 class Cusolver final : public Library<T> {
@@ -94,6 +99,18 @@ class Cusolver final : public Library<T> {
     EntryKernels<T>::unpack_coupling(gram, tau_of(columns), s, stream);
   }
 
+  DeviceSpan<Real<T>> gesvd(Matrix<T> a, Matrix<T> v_adjoint, Stream& stream) override {
+    const Index n = a.columns();
+    const DeviceSpan<Real<T>> values = memory_.scalars.as<Real<T>>().first(n);
+    const Bytes room = room_for_u(n, size_of<T>);
+    const Matrix<T> u(memory_.work.first(room).as<T>(), n, n);
+    call_in(memory_.work.from(room), api_.cusolverDnXgesvd, stream, 'S', 'S', n, n, type, a.data(),
+            a.stride(), data_type<Real<T>>, values.data(), type, u.data(), u.stride(), type,
+            v_adjoint.data(), v_adjoint.stride());
+    copy(a, u, stream);
+    return values;
+  }
+
  private:
   static constexpr cudaDataType type = data_type<T>;
 
@@ -104,8 +121,12 @@ class Cusolver final : public Library<T> {
   // The routines start and end with the same arguments.
   template <class Function, class... Arguments>
   void call(Function routine, Stream& stream, Arguments... arguments) {
+    call_in(memory_.work, routine, stream, arguments...);
+  }
+  template <class Function, class... Arguments>
+  void call_in(DeviceBytes work, Function routine, Stream& stream, Arguments... arguments) {
     check(api_.cusolverDnSetStream(handle_, cuda::native(stream)), "choosing a stream");
-    check(routine(handle_, nullptr, arguments..., type, memory_.work.data(), memory_.work.size(),
+    check(routine(handle_, nullptr, arguments..., type, work.data(), work.size(),
                   memory_.host_work.data(), memory_.host_work.size(), memory_.info.data()),
           "factoring the matrix");
   }
@@ -131,6 +152,12 @@ Footprint query_cusolver(Device& device, const LibraryCall& call) {
     ask(api.cusolverDnXgetrf_bufferSize, call.rows, call.columns, type, nullptr, call.stride);
   } else if (call.routine == Routine::potrf) {
     ask(api.cusolverDnXpotrf_bufferSize, lower, call.rows, type, nullptr, call.stride);
+  } else if (call.routine == Routine::gesvd) {
+    const Index n = call.columns;
+    ask(api.cusolverDnXgesvd_bufferSize, 'S', 'S', n, n, type, nullptr, call.stride,
+        call.type.single ? CUDA_R_32F : CUDA_R_64F, nullptr, type, nullptr, n, type, nullptr,
+        call.stride);
+    on_device += room_for_u(n, element_type(call.type).size);
   } else {
     ask(api.cusolverDnXgeqrf_bufferSize, call.rows, call.columns, type, nullptr, call.stride, type,
         nullptr);

@@ -1,6 +1,6 @@
 #include "solvers/solve/tall/row_passes.hpp"
 
-#include "solvers/checks/long_product.hpp"
+#include "solvers/solve/identity.hpp"
 
 namespace ladle::solvers {
 namespace {
@@ -35,66 +35,144 @@ void add_compensated(HostMatrix<T> sum, HostMatrix<T> compensation, HostMatrix<T
 }  // namespace
 
 template <Scalar T>
-void RowPasses<T>::for_each_chunk(const char* stage, Range rhs, ColumnSquares* squares_of_b,
-                                  const std::function<void(Index rows)>& work) {
-  const Range own = even_share(input_.problem().rows, comm_.size(), comm_.rank());
-  const auto phase = log_.phase(stage);
-  log_.begin_stage(stage, static_cast<double>(own.size() * n_ * size_of<T>), "B");
-  for (Index index = 0; index * plan_.chunk_rows < own.size(); ++index) {
-    const Range rows = shifted(chunk_of(own.size(), plan_.chunk_rows, index), own.begin);
-    const Matrix<T> chunk = tsqr_.chunk(rows.size(), rhs.size());
-    tsqr_.stream().synchronize();
-    input_.m().fill({rows, {0, n_}}, chunk.left(n_), tsqr_.stream()).synchronize();
-    transfer_.upload(
-        chunk.right_of(n_), Layout::row_major, [&](const Box& box, HostMatrix<T> tile) {
-          input_.read_rhs({shifted(box.rows, rows.begin), shifted(box.columns, rhs.begin)}, tile);
-          if (squares_of_b != nullptr) squares_of_b->add(box.columns, tile);
-        });
-    work(rows.size());
-    log_.advance(static_cast<double>(rows.size() * n_ * size_of<T>));
+RowPasses<T>::RowPasses(const Problem& problem, const TallPlan& plan, JobContext& job)
+    : problem_(problem),
+      plan_(plan),
+      comm_(job.comm),
+      n_(problem.order()),
+      memory_(job.memory, problem, plan),
+      staging_(job.device, job.threads, memory_.common.ring, memory_.common.shape),
+      transfer_(staging_, job.comm, memory_.messages),
+      reading_(memory_.common.decode, job.log),
+      input_(problem, scaling(), transfer_, reading_),
+      kernels_(open_kernels<T>(memory_.common, job)),
+      tall_kernels_(job.device.backend() == Backend::cpu
+                        ? make_cpu_tall_kernels(*kernels_)
+                        : make_cuda_tall_kernels(*kernels_, memory_.partial_sums.as<T>())),
+      tsqr_(n_, {memory_.stack.as<T>(), plan.stack_rows(problem), n_ + plan.block_columns},
+            {memory_.footer.as<T>(), footer_rows(Method::qr, plan.width), plan.width},
+            memory_.work.as<T>(), *kernels_, transfer_, job.device),
+      chunks_(plan, memory_, tsqr_.chunk(plan.chunk_rows, plan.block_columns), input_,
+              *tall_kernels_, tsqr_.stream(), job) {}
+
+template <Scalar T>
+HostMatrix<T> RowPasses<T>::on_host(TallBlock which, Index columns) const {
+  const Index size = n_ * plan_.block_columns;
+  return {memory_.host_blocks.as<T>().subspan(static_cast<Index>(which) * size, size), n_, columns};
+}
+
+template <Scalar T>
+void RowPasses<T>::through_device(HostMatrix<T> v, const std::function<void(Matrix<T>)>& work) const {
+  const Matrix<T> y = on_device(0, v.columns());
+  transfer_.upload(y, v);
+  work(y);
+  transfer_.download(v, y);
+  comm_.broadcast(v.span().bytes(), 0);
+}
+
+template <Scalar T>
+void RowPasses<T>::for_own_unit_columns(const std::function<void(Range, Matrix<T>)>& work) const {
+  for (Index block = comm_.rank(); block * plan_.block_columns < n_; block += comm_.size()) {
+    const Range range = chunk_of(n_, plan_.block_columns, block);
+    const Matrix<T> y = on_device(0, range.size());
+    set_to_identity(y, range, *kernels_, transfer_, tsqr_.stream());
+    work(range, y);
   }
-  tsqr_.stream().synchronize();
 }
 
 template <Scalar T>
-void RowPasses<T>::factor(Range rhs) {
-  tsqr_.clear();
-  norms_.clear(tsqr_.stream());
-  for_each_chunk("factor", rhs, nullptr, [&](Index rows) {
-    norms_.add(tsqr_.chunk(rows, 0), {{0, rows}, {0, n_}}, kernels_, tsqr_.stream());
-    tsqr_.fold(rows, rhs.size());
+void RowPasses<T>::measure_each(Range rhs, const typename RowChunks<T>::Work& work) {
+  norms().clear(tsqr_.stream());
+  chunks_.for_each("factor", rhs, [&](const RowChunk<T>& chunk) {
+    norms().add(chunk.m, {chunk.rows, {0, n_}}, *kernels_, tsqr_.stream());
+    work(chunk);
   });
-  tsqr_.fold_ranks(rhs.size());
-  norms_.collect(tsqr_.stream(), transfer_.staging(), comm_);
+  norms().collect(tsqr_.stream(), staging_, comm_);
 }
 
 template <Scalar T>
-RhsNorms RowPasses<T>::normal_residual(Range rhs, Matrix<T> x, HostMatrix<T> sum, Matrix<T> term,
-                                       HostMatrix<T> compensation) {
+void RowPasses<T>::factor_by_reflections(Range rhs) {
+  tsqr_.clear();
+  measure_each(rhs, [&](const RowChunk<T>& chunk) { tsqr_.fold(chunk.m, chunk.b); });
+  tsqr_.fold_ranks(rhs.size());
+}
+
+template <Scalar T>
+bool RowPasses<T>::factor_by_gram() {
   Stream& stream = tsqr_.stream();
-  ColumnSquares squares_of_b(x.columns());
-  ColumnSquares squares_of_r(x.columns());
+  const Matrix<T> gram = tsqr_.chunk(n_, 0);
+  kernels_->zero(gram, stream);
+  measure_each({}, [&](const RowChunk<T>& chunk) { tall_kernels_->add_gram(gram, chunk.m, stream); });
+  transfer_.sum_over_ranks(gram);
+  const bool definite = tsqr_.factor_cholesky(gram);
+  tall_kernels_->copy_adjoint(tsqr_.r(), gram, stream);  // R = L^H
+  kernels_->zero_below_diagonal(tsqr_.r(), stream);
+  stream.synchronize();
+  return !comm_.any(!definite);
+}
+
+template <Scalar T>
+void RowPasses<T>::sum_residuals(Range rhs, HostMatrix<T> x, HostMatrix<T> sum, const Visit& start,
+                                 const Visit& finish) {
+  Stream& stream = tsqr_.stream();
+  const Index count = x.columns();
+  const Matrix<T> factor = on_device(0, count);
+  const Matrix<T> term = on_device(1, count);
+  const HostMatrix<T> compensation = on_host(TallBlock::spare, count);
+  transfer_.upload(factor, x);
   std::ranges::fill(sum.span(), T{0});
   std::ranges::fill(compensation.span(), T{0});
-  for_each_chunk("check", rhs, &squares_of_b, [&](Index rows) {
-    const Matrix<T> a = tsqr_.chunk(rows, 0);
-    const Matrix<T> r = tsqr_.chunk(rows, x.columns()).right_of(n_);
-    if (rhs.empty()) kernels_.zero(r, stream);
-    kernels_.subtract_product(r, Op::plain, a, x, stream);  // r = b - A x
-    kernels_.zero(term, stream);
-    add_long_product(kernels_, a, r, term, stream);
+  chunks_.for_each("check", rhs, [&](const RowChunk<T>& chunk) {
+    const Matrix<T> r = chunk.spare.left(count);
+    if (start) {
+      start(chunk.rows, r);
+    } else if (rhs.empty()) {
+      kernels_->zero(r, stream);
+    } else if (r.data() != chunk.b.data()) {
+      copy(r, chunk.b, stream);
+    }
+    kernels_->zero(term, stream);
+    tall_kernels_->add_normal_residual(term, r, chunk.m, factor, stream);
     stream.synchronize();
-    transfer_.download(
-        r, [&](const Box& box, HostMatrix<T> tile) { squares_of_r.add(box.columns, tile); });
+    if (finish) finish(chunk.rows, r);
     transfer_.download(term, [&](const Box& box, HostMatrix<T> tile) {
       add_compensated(sum.block(box), compensation.block(box), tile);
     });
   });
   comm_.all_reduce(sum.span().template as<Real<T>>(), Reduction::sum);
+}
+
+template <Scalar T>
+std::vector<long double> RowPasses<T>::norms_of_b(Range rhs) const {
+  return rhs.empty() ? std::vector<long double>() : norms_over_ranks(chunks_.squares_of_b(), comm_);
+}
+
+template <Scalar T>
+RhsNorms RowPasses<T>::normal_residual(Range rhs, HostMatrix<T> x, HostMatrix<T> sum) {
+  // The norm of M x alone has all of M's rows.
+  const Range counted{0, problem_.height() - (rhs.empty() ? 0 : problem_.added_rows)};
+  ColumnSquares squares(x.columns());
+  sum_residuals(rhs, x, sum, {}, [&](Range rows, Matrix<T> r) {
+    transfer_.download(r.top(intersect(rows, counted).size()),
+                       [&](const Box& box, HostMatrix<T> tile) { squares.add(box.columns, tile); });
+  });
   RhsNorms lengths;
-  lengths.b = norms_over_ranks(squares_of_b, comm_);
-  lengths.residual = norms_over_ranks(squares_of_r, comm_);
+  lengths.b = norms_of_b(rhs);
+  lengths.residual = norms_over_ranks(squares, comm_);
   return lengths;
+}
+
+template <Scalar T>
+std::vector<long double> RowPasses<T>::gradient(Range rhs, HostMatrix<T> x, HostMatrix<T> sum) {
+  sum_residuals(rhs, x, sum, {}, {});
+  return norms_of_b(rhs);
+}
+
+template <Scalar T>
+void RowPasses<T>::subtract_product(HostMatrix<T> x, HostMatrix<T> y, HostMatrix<T> sum) {
+  sum_residuals(
+      {}, y, sum, [&](Range rows, Matrix<T> r) { transfer_.upload(r, x.rows(rows)); },
+      [&](Range rows, Matrix<T> r) { transfer_.download(x.rows(rows), r); });
 }
 
 #define LADLE_INSTANTIATE(T) template class RowPasses<T>

@@ -4,7 +4,7 @@
 
 namespace ladle::solvers {
 
-// Collective. The whole job.
+// Collective. The whole job, for a tall matrix of full rank.
 void run_tall(const Problem& problem, const TallPlan& plan, JobContext& job);
 
 }  // namespace ladle::solvers
