@@ -54,15 +54,17 @@ class Bordered final : public Adaptor<T> {
            const Border& border)
       : Adaptor<T>(std::move(a)), whole_(whole), weights_(std::move(weights)), border_(border) {}
 
-  Event fill(const Box& box, Matrix<T> to, Stream& stream) const override {
-    const Box inner = part_in_a(box);
-    if (weights_ || inner.size() == 0) return this->upload(box, to, {});
-    const auto add_border = [&](const Box& part, Matrix<T> place) {
-      if (!place.empty()) this->upload(part, place, {}).synchronize();
-    };
-    add_border({{inner.rows.end, box.rows.end}, box.columns}, to.below(inner.rows.size()));
-    add_border({box.rows, {inner.columns.end, box.columns.end}}, to.right_of(inner.columns.size()));
-    return a_->fill(inner, to.top(inner.rows.size()).left(inner.columns.size()), stream);
+  bool on_device() const override { return !weights_ && a_->on_device(); }
+
+  void make(const Box& box, Reflection reflection, Matrix<T> to, Stream& stream) const override {
+    const auto turned = [&](const Box& part) { return reflection.transposed ? transposed(part) : part; };
+    const Box inner = turned(part_in_a(turned(box)));
+    if (inner.size() < box.size()) this->kernels().zero(to, stream);
+    if (inner.size() > 0) a_->make(inner, reflection, to.block(relative(inner, box)), stream);
+    const Box square = turned(on_diagonal(turned(box)));
+    if (square.size() == 0) return;
+    const std::vector<T> values(square.rows.size(), narrow<T>(border_.diagonal));
+    this->kernels().add_diagonal(to.block(relative(square, box)), values, stream);
   }
 
   void read(const Box& box, Layout layout, HostSpan<T> to) const override {
@@ -74,21 +76,15 @@ class Bordered final : public Adaptor<T> {
     if (inner.size() == box.size()) return;
     const HostMatrix<T> tile = lines_of(box, layout, to);
     spread(lines_of(inner, layout, to), tile);
-    const auto set = [&](Index row, Index column, double value) {
-      const Index i = row - box.rows.begin;
-      const Index j = column - box.columns.begin;
-      (layout == Layout::column_major ? tile(i, j) : tile(j, i)) = narrow<T>(value);
-    };
-    const Index down = border_.rows > 0 ? whole_.rows.end : 0;
-    const Index across = border_.columns > 0 ? whole_.columns.end : 0;
-    const Range diagonal = intersect(shifted(box.rows, -down), shifted(box.columns, -across));
-    for (Index k = std::max<Index>(diagonal.begin, 0); k < diagonal.end; ++k) {
-      set(down + k, across + k, border_.diagonal);
-    }
-    if (across == 0 || border_.diagonal != 0 || !weights_) return;
-    weights_->for_each(diagonal, [&](Range rows, HostSpan<double> roots) {
-      for (Index k = rows.begin; k < rows.end; ++k) {
-        if (roots[k - rows.begin] == 0) set(k, across + k, 1);
+    const Box square = on_diagonal(box);
+    if (square.size() == 0) return;
+    const Box place = relative(square, box);
+    const HostMatrix<T> diagonal = tile.block(layout == Layout::row_major ? transposed(place) : place).diagonal();
+    for (Index k = 0; k < diagonal.columns(); ++k) diagonal(0, k) = narrow<T>(border_.diagonal);
+    if (border_.columns == 0 || border_.diagonal != 0 || !weights_) return;
+    weights_->for_each(square.rows, [&](Range rows, HostSpan<double> roots) {
+      for (Index k = 0; k < rows.size(); ++k) {
+        if (roots[k] == 0) diagonal(0, rows.begin - square.rows.begin + k) = 1;
       }
     });
   }
@@ -97,6 +93,15 @@ class Bordered final : public Adaptor<T> {
   Box part_in_a(const Box& box) const {
     const Box part{intersect(box.rows, whole_.rows), intersect(box.columns, whole_.columns)};
     return part.rows.empty() || part.columns.empty() ? Box{} : part;
+  }
+
+  // The square in the box whose diagonal is the border's.
+  Box on_diagonal(const Box& box) const {
+    const Index down = border_.rows > 0 ? whole_.rows.end : 0;
+    const Index across = border_.columns > 0 ? whole_.columns.end : 0;
+    const Range along = intersect(intersect(shifted(box.rows, -down), shifted(box.columns, -across)),
+                                  {0, border_.rows + border_.columns});
+    return {shifted(along, down), shifted(along, across)};
   }
 
   void weigh(const Box& box, Layout layout, HostMatrix<T> lines) const {
@@ -134,31 +139,28 @@ class Bordered final : public Adaptor<T> {
 
 OperandPtr bordered(const OperandPtr& a, const OperandPtr& weights, const Border& border) {
   if (!weights && border.rows + border.columns == 0) return a;
-  const auto operand = std::make_shared<Operand>(*a);
+  const Shape& shape = a->info.shape;
+  const Box whole{{0, shape[0]}, {0, element_count(shape) / shape[0]}};
+  const auto operand = adapted(a, [=]<Scalar T>(SourcePtr<T> source, ReadContext& reading) {
+    const MatrixTransfer<T>& transfer = source->transfer();
+    auto roots = weights ? std::make_unique<RootWeights>(*weights, transfer.staging(), transfer.comm(), reading)
+                         : nullptr;
+    return std::make_shared<Bordered<T>>(source, whole, std::move(roots), border);
+  });
   ArrayInfo& info = operand->info;
-  const Box whole{{0, info.shape[0]}, {0, element_count(info.shape) / info.shape[0]}};
   info.shape.front() += border.rows;
   info.shape.back() += border.columns;
-  info.symmetric = info.contiguous = false;
-  if (weights) {
-    // The two are read side by side.
-    operand->decode_need = [a, weights](int threads) {
-      DecodeNeed need = a->decode_need(threads);
-      const DecodeNeed more = weights->decode_need(threads);
-      need.least = std::max(need.least, more.least);
-      need.useful = checked_add(need.useful, more.useful);
-      return need;
-    };
-  }
-  operand->sources = per_scalar([&]<Scalar T>(T) -> OpenSource<T> {
-    return [=](const MatrixTransfer<T>& transfer, ReadContext& reading) {
-      auto roots = weights ? std::make_unique<RootWeights>(*weights, transfer.staging(),
-                                                           transfer.comm(), reading)
-                           : nullptr;
-      return std::make_shared<Bordered<T>>(a->open(transfer, reading), whole, std::move(roots),
-                                           border);
-    };
-  });
+  info.symmetric = info.contiguous = operand->hermitian = false;
+  if (!weights) return operand;
+  operand->stored_share = 1;
+  // The two are read side by side.
+  operand->decode_need = [a, weights](int threads) {
+    const DecodeNeed first = a->decode_need(threads);
+    const DecodeNeed second = weights->decode_need(threads);
+    DecodeNeed need = larger_of(first, second);
+    need.useful = checked_add(first.useful, second.useful);
+    return need;
+  };
   return operand;
 }
 

@@ -11,9 +11,6 @@ class TallKernels {
   explicit TallKernels(Kernels<T>& kernels) : kernels_(kernels) {}
   virtual ~TallKernels() = default;
 
-  // omatcopy: to = from^H
-  virtual void copy_adjoint(Matrix<T> to, Matrix<T> from, Stream& stream) = 0;
-
   // herk: C += A^H A, in C's lower triangle. The entries above it lose their meaning.
   virtual void add_gram(Matrix<T> c, Matrix<T> a, Stream& stream) = 0;
 

@@ -1,17 +1,17 @@
 #include "solvers/solve/tall/row_chunks.hpp"
 
 #include "framework/core/threads/background.hpp"
-#include "solvers/matrix/sources/adaptors.hpp"
+#include "solvers/matrix/sources/tile_kernels.hpp"
 
 namespace ladle::solvers {
 
 template <Scalar T>
 RowChunks<T>::RowChunks(const TallPlan& plan, const TallMemory& memory, Matrix<T> in_stack,
-                        const Input<T>& input, TallKernels<T>& kernels, Stream& stream,
+                        const Input<T>& input, Stream& stream,
                         JobContext& job)
     : plan_(plan),
       input_(input),
-      kernels_(kernels),
+      device_(job.device),
       stream_(stream),
       log_(job.log),
       n_(input.problem().order()),
@@ -63,8 +63,7 @@ void RowChunks<T>::read_each(Range rhs, const Work& work) {
     return chunk_at(index % slots * plan_.read_rows, rows, rhs);
   };
   // A CPU would read with the cores that it computes with.
-  const bool takes_turns = input_.transfer().staging().device().shares_host_memory();
-  const Index depth = takes_turns ? 1 : std::min(slots, count);
+  const Index depth = device_.shares_host_memory() ? 1 : std::min(slots, count);
   std::vector<Event> arrived(depth);
   std::vector<Background::Ticket> tickets(depth);
   Background reader;
@@ -89,15 +88,15 @@ template <Scalar T>
 Event RowChunks<T>::load(const RowChunk<T>& chunk, Index turn) {
   const Box box{chunk.rows, {0, n_}};
   if (landing_.empty()) return input_.m().fill(box, chunk.m, *loading_);
-  const Matrix<T> adjoint(landing_.from(turn % 2 * landing_.size() / 2), n_, chunk.rows.size());
+  const Matrix<T> turned(landing_.from(turn % 2 * landing_.size() / 2), n_, chunk.rows.size());
   Event& free = landing_free_[turn % 2];
   free.synchronize();
   loading_->wait(input_.transfer().start_upload(
-      adjoint, Layout::column_major, [&](const Box& part, HostMatrix<T> tile) {
-        read_transposed(input_.m(), true, {part.rows, shifted(part.columns, chunk.rows.begin)},
-                        Layout::column_major, tile.span());
+      turned, Layout::column_major, [&](const Box& part, HostMatrix<T> tile) {
+        input_.m().read({shifted(part.columns, chunk.rows.begin), part.rows}, Layout::row_major,
+                        tile.span());
       }));
-  kernels_.copy_adjoint(chunk.m, adjoint, *loading_);
+  tile_kernels<T>(device_).reflect(chunk.m, turned, {.transposed = true}, 1, *loading_);
   return free = loading_->record();
 }
 

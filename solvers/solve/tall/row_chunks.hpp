@@ -4,7 +4,6 @@
 
 #include "solvers/checks/accuracy.hpp"
 #include "solvers/solve/input.hpp"
-#include "solvers/solve/tall/kernels.hpp"
 #include "solvers/solve/tall/tall_plan.hpp"
 
 namespace ladle::solvers {
@@ -26,7 +25,7 @@ class RowChunks {
 
   // `in_stack` is the stack's chunk, and `stream` is that of the work.
   RowChunks(const TallPlan& plan, const TallMemory& memory, Matrix<T> in_stack,
-            const Input<T>& input, TallKernels<T>& kernels, Stream& stream, JobContext& job);
+            const Input<T>& input, Stream& stream, JobContext& job);
 
   // Returns when what `work` has queued is done. Rows that have stayed come as one chunk.
   void for_each(const char* stage, Range rhs, const Work& work);
@@ -45,7 +44,7 @@ class RowChunks {
 
   const TallPlan& plan_;
   const Input<T>& input_;
-  TallKernels<T>& kernels_;
+  const Device& device_;
   Stream& stream_;
   JobLog& log_;
   Index n_;

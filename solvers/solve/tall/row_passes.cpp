@@ -1,5 +1,6 @@
 #include "solvers/solve/tall/row_passes.hpp"
 
+#include "solvers/matrix/sources/tile_kernels.hpp"
 #include "solvers/solve/identity.hpp"
 
 namespace ladle::solvers {
@@ -53,7 +54,7 @@ RowPasses<T>::RowPasses(const Problem& problem, const TallPlan& plan, JobContext
             {memory_.footer.as<T>(), footer_rows(Method::qr, plan.width), plan.width},
             memory_.work.as<T>(), *kernels_, transfer_, job.device),
       chunks_(plan, memory_, tsqr_.chunk(plan.chunk_rows, plan.block_columns), input_,
-              *tall_kernels_, tsqr_.stream(), job) {}
+              tsqr_.stream(), job) {}
 
 template <Scalar T>
 HostMatrix<T> RowPasses<T>::on_host(TallBlock which, Index columns) const {
@@ -105,7 +106,7 @@ bool RowPasses<T>::factor_by_gram() {
   measure_each({}, [&](const RowChunk<T>& chunk) { tall_kernels_->add_gram(gram, chunk.m, stream); });
   transfer_.sum_over_ranks(gram);
   const bool definite = tsqr_.factor_cholesky(gram);
-  tall_kernels_->copy_adjoint(tsqr_.r(), gram, stream);  // R = L^H
+  tile_kernels<T>(staging_.device()).reflect(tsqr_.r(), gram, {true, true}, 1, stream);  // R = L^H
   kernels_->zero_below_diagonal(tsqr_.r(), stream);
   stream.synchronize();
   return !comm_.any(!definite);

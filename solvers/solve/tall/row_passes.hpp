@@ -1,6 +1,7 @@
 #pragma once
 
 #include "solvers/factor/tsqr.hpp"
+#include "solvers/solve/tall/kernels.hpp"
 #include "solvers/solve/tall/row_chunks.hpp"
 
 namespace ladle::solvers {

@@ -88,7 +88,7 @@ struct TallMemory {
   CommonMemory common;
   DeviceBytes stack;    // [R c] above a chunk of [M b]
   DeviceBytes store;    // chunks that are not in the stack
-  DeviceBytes landing;  // two chunks of M^H
+  DeviceBytes landing;  // two chunks, transposed
   DeviceBytes partial_sums;
   DeviceBytes footer;
   DeviceBytes work;

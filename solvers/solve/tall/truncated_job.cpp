@@ -240,6 +240,7 @@ class TruncatedJob {
     s_.rotate(Op::adjoint, z);
     scale_rows(z, variance);
     s_.rotate(Op::plain, z);
+    const InverseProbe<T> probe{p.column(0), z.column(0), a_norm_ * a_norm_ + ridge_};
     rows_.for_own_unit_columns([&](Range range, Matrix<T> y) {
       const HostMatrix<T> block = rows_.on_host(TallBlock::solutions, range.size());
       s_.rotate(Op::adjoint, y);
@@ -247,9 +248,6 @@ class TruncatedJob {
       scale_rows(block, variance);
       rows_.transfer().upload(y, block);
       s_.rotate(Op::plain, y);
-      // A column may be all rounding error, so its miss is set against the largest.
-      const long double floor = std::max(variance(n_ - 1), rank_ > 0 ? gain(rank_ - 1) : 0);
-      const InverseProbe<T> probe{p.column(0), z.column(0), a_norm_ * a_norm_ + ridge_, floor};
       const double error = results_.write_inverse(range, y, rows_.transfer(), probe);
       if (error > tolerances_.stable) fail_inaccurate_inverse(problem_, Method::qr, error);
     });

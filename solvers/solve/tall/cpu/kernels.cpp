@@ -8,25 +8,9 @@ namespace ladle::solvers {
 namespace {
 
 template <Scalar T>
-void copy_adjoint_now(HostMatrix<T> to, HostMatrix<T> from) {
-  constexpr Index side = 32;  // of a block that stays in cache
-#pragma omp parallel for
-  for (Index top = 0; top < to.rows(); top += side) {
-    const Index bottom = std::min(top + side, to.rows());
-    for (Index j = 0; j < to.columns(); ++j) {
-      for (Index i = top; i < bottom; ++i) to(i, j) = conjugate(from(j, i));
-    }
-  }
-}
-
-template <Scalar T>
 class CpuTallKernels final : public TallKernels<T> {
  public:
   using TallKernels<T>::TallKernels;
-
-  void copy_adjoint(Matrix<T> to, Matrix<T> from, Stream& stream) override {
-    launch(stream, to, 64, [=] { copy_adjoint_now(view(to), view(from)); });
-  }
 
   void add_gram(Matrix<T> c, Matrix<T> a, Stream& stream) override {
     launch(stream, a, a.columns() / 2, [out = BlasMatrix(c), in = BlasMatrix(a)] {

@@ -13,7 +13,6 @@ namespace {
 constexpr int side = 16;  // of a block of threads
 constexpr int threads = side * side;
 constexpr int gram_tile = 64;
-constexpr int adjoint_tile = 32;
 constexpr Index enough_blocks = 1024;
 
 // Shared memory may hold nothing that has a constructor.
@@ -24,23 +23,6 @@ struct SharedTile {
   }
   alignas(N) char bytes[rows * (columns + 1) * sizeof(N)];
 };
-
-template <class N>
-__global__ void copy_adjoint(View<N> to, View<N> from) {
-  __shared__ SharedTile<N, adjoint_tile, adjoint_tile> tile;
-  const int across = (to.columns + adjoint_tile - 1) / adjoint_tile;
-  const int top = blockIdx.x / across * adjoint_tile;
-  const int left = blockIdx.x % across * adjoint_tile;
-  const int lane = threadIdx.x;
-  for (int k = threadIdx.y; k < adjoint_tile; k += blockDim.y) {
-    if (left + lane < to.columns && top + k < to.rows) tile(k, lane) = from(left + lane, top + k);
-  }
-  __syncthreads();
-  for (int k = threadIdx.y; k < adjoint_tile; k += blockDim.y) {
-    if (top + lane < to.rows && left + k < to.columns)
-      to(top + lane, left + k) = conjugate(tile(lane, k));
-  }
-}
 
 // This block's part of the rows.
 __device__ Range own_part(Index rows) {
@@ -135,13 +117,6 @@ class CudaTallKernels final : public TallKernels<T> {
  public:
   CudaTallKernels(Kernels<T>& kernels, DeviceSpan<T> partial_sums)
       : TallKernels<T>(kernels), parts_(partial_sums) {}
-
-  void copy_adjoint(Matrix<T> to, Matrix<T> from, Stream& stream) override {
-    const Index tiles = ceil_div(to.rows(), adjoint_tile) * ceil_div(to.columns(), adjoint_tile);
-    gpu::copy_adjoint<<<tiles, dim3(adjoint_tile, 4), 0, cuda::native(stream)>>>(view(to),
-                                                                                 view(from));
-    cuda::check_launch("transposing rows");
-  }
 
   void add_gram(Matrix<T> c, Matrix<T> a, Stream& stream) override {
     const Index tiles = ceil_div(a.columns(), gram_tile);
