@@ -20,7 +20,7 @@ MemoryModel guessed_model(Backend backend, const LibraryCall& call) {
   const auto scalar = static_cast<double>(element_type(call.type).size);
   const bool gpu = backend == Backend::cuda;
   if (call.routine == Routine::gesvd)
-    return gpu ? MemoryModel{scalar * MiB, 4 * scalar} : MemoryModel{0, 70 * scalar};
+    return gpu ? MemoryModel{scalar * MiB, 4.1 * scalar} : MemoryModel{0, 70 * scalar};
   if (call.routine != Routine::geqrf)
     return gpu ? MemoryModel{256 * KiB, 1.0 / 200} : MemoryModel{};
   return gpu ? MemoryModel{scalar * MiB, 1100 * scalar} : MemoryModel{0, 64 * scalar};

@@ -84,7 +84,7 @@ class TallCost {
     if (!plan_.library) return cube / (5e8 * std::sqrt(resources_.threads));
     return resources_.backend == Backend::cpu
                ? cube / 1e8
-               : speeds_.library_start_seconds + n_ * n_ * 2e-7 + cube / 3e10;
+               : speeds_.library_start_seconds + n_ * 7e-5 + cube / 2.5e10;
   }
 
   double invert() const {

@@ -3,7 +3,7 @@
 namespace ladle::solvers::test {
 namespace {
 
-constexpr Place tall_places[] = {streamed_rows, {"rows streamed", 1}, {}, on_disk};
+constexpr Place tall_places[] = {streamed_rows, {"rows streamed", 1}, {"rows in core"}, {"rows in core", 1}, {}, on_disk};
 
 TEST(RectangularOnRanks, LeastSquaresMatchTheNormalEquations) {
   for (const ScalarType type : all_types) {
@@ -69,7 +69,7 @@ TEST(RectangularOnRanks, BadColumnsAreNamed) {
   Dense holed = zero;
   for (Index i = 0; i < 40; ++i) zero(i, 3) = 0;
   holed(37, 2) = NAN;
-  for (const Place& place : {streamed_rows, on_disk}) {
+  for (const Place& place : {streamed_rows, Place{"rows in core"}, on_disk}) {
     EXPECT_TRUE(contains(System(zero, {}).error(place), "singular: its column 4 is all zeros"));
     EXPECT_TRUE(
         contains(System(holed, {}).error(place), "NaN or a missing value at row 38, column 3"));

@@ -31,7 +31,7 @@ class RootWeights {
 
  private:
   double root_of(double weight, Index row) const {
-    if (weight >= 0 && weight < infinity) return std::sqrt(weight);
+    if (weight >= 0 && std::isfinite(weight)) return std::sqrt(weight);
     fail("{} holds {} at row {} (counting from 1), but `weights` must be finite, and 0 or more.",
          where_,
          std::isnan(weight) ? "NaN or a missing value"

@@ -87,7 +87,7 @@ void RowChunks<T>::read_each(Range rhs, const Work& work) {
 template <Scalar T>
 Event RowChunks<T>::load(const RowChunk<T>& chunk, Index turn) {
   const Box box{chunk.rows, {0, n_}};
-  if (landing_.empty()) return input_.m().fill(box, chunk.m, *loading_);
+  if (landing_.empty() || input_.m().on_device()) return input_.m().fill(box, chunk.m, *loading_);
   const Matrix<T> turned(landing_.from(turn % 2 * landing_.size() / 2), n_, chunk.rows.size());
   Event& free = landing_free_[turn % 2];
   free.synchronize();

@@ -5,6 +5,7 @@
 #include "solvers/checks/injection.hpp"
 #include "solvers/checks/range.hpp"
 #include "solvers/checks/rank.hpp"
+#include "solvers/matrix/rounding.hpp"
 #include "solvers/solve/inspection.hpp"
 #include "solvers/solve/results.hpp"
 #include "solvers/solve/tall/spectrum.hpp"
