@@ -61,13 +61,14 @@ std::optional<Index> MatrixNorms::first_column_not_finite() const {
 }
 
 void MatrixNorms::require_no_zero_line(bool may_have_underflowed) const {
+  if (problem_->rank_tolerance) return;
   const auto require = [&](HostSpan<double> largest, const char* line) {
     if (const auto zero = first_where(largest, [](double size) { return size == 0; })) {
       fail("{} is singular: its {} {} is all zeros, so it lacks full rank.{}", problem_->name, line,
            *zero + 1,
            may_have_underflowed ? " Some of its entries underflow in single precision. Use "
                                   "`precision: double`, or rescale it."
-                                : "");
+                                : " For the shortest solution, give a `rank_tolerance`.");
     }
   };
   if (!problem_->wide()) require(of_columns(largest_magnitude), "column");

@@ -59,8 +59,11 @@ class SolveJob final : public Job {
  private:
   std::vector<Strategy> offered(const Resources& resources) const {
     if (problem_.batch) return {batch_strategy(batch::Request(problem_), resources)};
-    std::vector<Strategy> all = sweep_strategies(problem_, resources);
-    if (auto tall = tall_strategy(problem_, resources)) all.push_back(std::move(*tall));
+    std::vector<Strategy> all = tall_strategies(problem_, resources);
+    if (!problem_.rank_tolerance) {
+      const std::vector<Strategy> sweeps = sweep_strategies(problem_, resources);
+      all.insert(all.begin(), sweeps.begin(), sweeps.end());
+    }
     return resources.grid ? heeding(*resources.grid, std::move(all)) : all;
   }
 

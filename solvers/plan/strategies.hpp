@@ -12,8 +12,8 @@ std::unique_ptr<Job> make_solve_job(Problem problem);
 // One for each tier, and on one rank the library's.
 std::vector<Strategy> sweep_strategies(const Problem& problem, const Resources& resources);
 
-// Nothing, unless the problem suits TSQR.
-std::optional<Strategy> tall_strategy(const Problem& problem, const Resources& resources);
+// Those that cut the matrix into rows, if it is tall enough. Only they heed `rank_tolerance`.
+std::vector<Strategy> tall_strategies(const Problem& problem, const Resources& resources);
 
 Strategy batch_strategy(const batch::Request& request, const Resources& resources);
 

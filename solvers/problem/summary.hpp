@@ -33,6 +33,7 @@ struct Summary {
   double rcond = 0;
   Determinant determinant;
   std::optional<double> probe_error;  // the probes' backward error, before refinement
+  std::optional<Index> rank;          // with a `rank_tolerance`
   std::optional<RankFlags> flags;
   std::optional<DiagonalSample> sample;
   Inertia inertia = {};

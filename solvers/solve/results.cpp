@@ -45,7 +45,17 @@ template <Scalar T>
 void Results<T>::write_solutions(Range rhs, HostMatrix<T> x, HostSpan<const double> errors,
                                  HostSpan<const double> residual_norms, HostSpan<T> spare) const {
   write(Result::backward_error, rhs.begin, errors);
-  if (problem_.tall()) write(Result::residual_norm, rhs.begin, residual_norms.first(rhs.size()));
+  if (const Index added = problem_.added_columns; added > 0) {
+    // Those unknowns are the residual, over the root of the ridge.
+    std::vector<double> norms(rhs.size());
+    for (Index j = 0; j < rhs.size(); ++j) {
+      norms[j] = std::sqrt(problem_.ridge) * two_norm(x.below(x.rows() - added).column(j));
+    }
+    write(Result::residual_norm, rhs.begin, HostSpan<double>(norms));
+    x = x.top(x.rows() - added);
+  } else if (regions_.contains(Result::residual_norm)) {
+    write(Result::residual_norm, rhs.begin, residual_norms.first(rhs.size()));
+  }
   const HostMatrix<T> by_rows(spare, x.columns(), x.rows());
   const Index step = std::max<Index>(16, MiB / (x.columns() * size_of<T>));
   job_.threads.for_each(ceil_div(x.rows(), step), [&](Index band) {
@@ -82,7 +92,7 @@ void Results<T>::write_quadratic_forms(Range rhs, HostMatrix<T> b, HostMatrix<T>
 
 template <Scalar T>
 T Results<T>::inverse_entry(T adjoint, Index row, Index column, Result result) const {
-  const int exponent = scaling_.columns[row] + scaling_.rows[column];
+  const int exponent = scaling_.columns[row] + (problem_.tall() ? scaling_.columns : scaling_.rows)[column];
   const T value = finite(scale(conjugate(adjoint), exponent), result);
   // As equilibrated, each row of the inverse has an entry of at least about 1 / n.
   if (exponent < 0 && std::abs(value) < least_normal<T> &&
@@ -98,7 +108,9 @@ double Results<T>::write_inverse(Range range, Matrix<T> adjoint_columns,
                                  const InverseProbe<T>& probe) const {
   InverseCheck<T> check(probe, range);
   std::vector<T> diagonal(range.size());
-  const Result result = problem_.want.inverse ? Result::inverse : Result::inverse_diagonal;
+  const Result result = problem_.want.covariance ? Result::covariance
+                        : problem_.want.inverse  ? Result::inverse
+                                                 : Result::inverse_diagonal;
   transfer.download(adjoint_columns, [&](const Box& box, HostMatrix<T> tile) {
     const Range rows = shifted(box.columns, range.begin);  // of the inverse
     InjectedError::strike(InjectedError::inverse, tile, box.rows.begin, rows.begin);
@@ -108,14 +120,14 @@ double Results<T>::write_inverse(Range range, Matrix<T> adjoint_columns,
       diagonal[k - range.begin] =
           inverse_entry(tile(k - box.rows.begin, k - rows.begin), k, k, result);
     }
-    if (!problem_.want.inverse) return;
+    if (result == Result::inverse_diagonal) return;
     for (Index j = 0; j < tile.columns(); ++j) {
       for (Index i = 0; i < tile.rows(); ++i) {
         tile(i, j) = inverse_entry(tile(i, j), rows.begin + j, box.rows.begin + i, result);
       }
     }
     // A tile has whole columns or part of one, so it is one stretch of the file.
-    write(Result::inverse, rows.begin * problem_.rows + box.rows.begin, tile.span());
+    write(result, rows.begin * problem_.columns + box.rows.begin, tile.span());
   });
   if (problem_.want.inverse_diagonal)
     write(Result::inverse_diagonal, range.begin, HostSpan<T>(diagonal));
@@ -144,8 +156,9 @@ template <Scalar T>
 void Results<T>::write_summary(const Summary& summary) const {
   if (is_ill_conditioned(summary.rcond, epsilon<T>)) {
     job_.log.warn(fmt::format(
-        "{} is ill-conditioned (rcond {:.1e}){}, so the results may have no correct digits",
-        problem_.name, summary.rcond, problem_.square() ? " and may lack full rank" : ""));
+        "{} is ill-conditioned (rcond {:.1e}){}, so the results may have no correct digits{}",
+        problem_.name, summary.rcond, problem_.square() ? " and may lack full rank" : "",
+        problem_.rank_tolerance ? "" : ". If its rank is low, give a `rank_tolerance`"));
   }
   Figures figures{.equilibrated = scaling_.active()};
   if (!std::isnan(summary.rcond)) {
@@ -155,6 +168,7 @@ void Results<T>::write_summary(const Summary& summary) const {
   }
   job_.log.add_figures(figures);
   write(Result::rcond, 0, HostSpan<const double>(&summary.rcond, 1));
+  if (summary.rank) write(Result::rank, 0, HostSpan<const Index>(&*summary.rank, 1));
   if (!problem_.square()) return;
   write(Result::logdet, 0, HostSpan<const double>(&summary.determinant.logarithm, 1));
   const std::complex<double> sign = summary.determinant.sign / std::abs(summary.determinant.sign);

@@ -23,7 +23,8 @@ class Results {
                        HostSpan<const double> residual_norms, HostSpan<T> spare) const;
   void write_quadratic_forms(Range rhs, HostMatrix<T> b, HostMatrix<T> x) const;
 
-  // From columns `range` of A^-H: those rows of the inverse, and that part of its diagonal.
+  // From columns `range` of A^-H: those rows of the inverse, and that part of its diagonal. A tall
+  // A has (A^H A)^-1 in place of both.
   // Like the next, it returns the error that the probe finds in them.
   double write_inverse(Range range, Matrix<T> adjoint_columns, const MatrixTransfer<T>& transfer,
                        const InverseProbe<T>& probe) const;
