@@ -24,7 +24,8 @@ void fail_not_finite(const Operand& operand, ScalarType type, std::complex<doubl
 
 void fail_inaccurate(const Problem& problem, Method method, double error) {
   const MethodTraits& traits = traits_of(method);
-  std::string advice = "It lacks full rank, or nearly so for this precision. Give or raise `rank_tolerance`.";
+  std::string advice =
+      "It lacks full rank, or nearly so for this precision. Give or raise `rank_tolerance`.";
   if (problem.saved) {
     advice = "Check that the saved factors are those of this matrix.";
   } else if (traits.hermitian) {
@@ -70,7 +71,8 @@ void fail_broken_down(const Problem& problem, Method method, Index position, boo
   fail(
       "{0} is singular: pivot {1} is zero, so {2} {1} depends on those before it (counting from "
       "1), and it lacks full rank.{3}",
-      problem.name, position + 1, problem.adjoint ? "row" : "column", shift_lost ? " " + lost : " For the shortest solution, give a `rank_tolerance`.");
+      problem.name, position + 1, problem.adjoint ? "row" : "column",
+      shift_lost ? " " + lost : " For the shortest solution, give a `rank_tolerance`.");
 }
 
 std::string mismatched_factors(const Problem& problem) {

@@ -183,8 +183,10 @@ RankFlags recall_rank(const Problem& problem, const Summary& summary, JobLog& lo
   if (!summary.flags) {
     const bool doubtful = summary.rcond < usual_rounding(problem) * epsilon_of(problem.type);
     if (doubtful) {
-      log.warn(fmt::format("{} may lack full rank (rcond {:.1e}). Factor it again to find out, or solve with a `rank_tolerance`",
-                           problem.name, summary.rcond));
+      log.warn(
+          fmt::format("{} may lack full rank (rcond {:.1e}). Factor it again to find out, or solve "
+                      "with a `rank_tolerance`",
+                      problem.name, summary.rcond));
     }
     return {.dependent = doubtful};
   }
@@ -212,7 +214,8 @@ void check_for_swamping(const Problem& problem, const MatrixNorms& norms, const 
 }
 
 #define LADLE_INSTANTIATE(T)                                                                 \
-  template double smallest_singular_value(const MatrixNorms&, HostMatrix<T>, const RankOperators<T>&); \
+  template double smallest_singular_value(const MatrixNorms&, HostMatrix<T>,                 \
+                                          const RankOperators<T>&);                          \
   template RankFlags examine_rank(const Problem&, const MatrixNorms&, double, HostMatrix<T>, \
                                   const RankOperators<T>&, JobLog&);                         \
   template void check_for_swamping(const Problem&, const MatrixNorms&, const Scaling&,       \

@@ -60,7 +60,8 @@ class Tsqr {
       for (int to = 0; to + distance < comm.size(); to += 2 * distance) {
         transfer_.send(chunk(n_, nrhs), to + distance, to);
       }
-      if (comm.rank() % (2 * distance) == 0 && comm.rank() + distance < comm.size()) fold_chunk(n_, nrhs);
+      if (comm.rank() % (2 * distance) == 0 && comm.rank() + distance < comm.size())
+        fold_chunk(n_, nrhs);
     }
     stream().synchronize();
     transfer_.broadcast(triangle, 0);

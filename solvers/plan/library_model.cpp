@@ -10,8 +10,8 @@ constexpr std::pair<const char*, Bytes Footprint::*> memories[] = {{"", &Footpri
 
 // What a routine's workspace grows with.
 Index items_of(Backend backend, const LibraryCall& call) {
-  const bool linear = call.routine == Routine::geqrf ||
-                      (call.routine == Routine::gesvd && backend == Backend::cpu);
+  const bool linear =
+      call.routine == Routine::geqrf || (call.routine == Routine::gesvd && backend == Backend::cpu);
   return linear ? call.columns : checked_multiply(call.rows, call.columns);
 }
 
@@ -66,8 +66,8 @@ Footprint modelled_workspace(const Profile& profile, Backend backend, const Libr
     const auto found = profile.models.find(name + suffix);
     if (found == profile.models.end()) continue;
     const MemoryModel& model = found->second;
-    workspace.*memory = std::llround(static_cast<double>(model.temporaries(items_of(backend, call), 0)) *
-                                     (1 + model.max_error));
+    workspace.*memory = std::llround(
+        static_cast<double>(model.temporaries(items_of(backend, call), 0)) * (1 + model.max_error));
   }
   return workspace;
 }

@@ -122,7 +122,9 @@ class SweepPlanner {
         .staging = staging,
         .mixed = problem_.mixed,
         .block_columns = probe_count,
-        .inverse_columns = problem_.want.inverse || problem_.want.inverse_diagonal || problem_.want.covariance ? 1 : 0,
+        .inverse_columns =
+            problem_.want.inverse || problem_.want.inverse_diagonal || problem_.want.covariance ? 1
+                                                                                                : 0,
         .krylov_depth = problem_.mixed || traits_of(method).perturbs ? least_depth : 0,
         .kept_input = spending == Spending::second_copy ? layout.store.size : 0,
         .library = choice_.by_library ? std::optional(library_workspace(layout)) : std::nullopt};

@@ -34,7 +34,9 @@ class TallCost {
            rows_ * n_ * a.entry_flops / speeds_.peak_flops +
            std::ceil(rows_ / static_cast<double>(plan_.read_rows)) * 8 * machine_.launch_seconds;
   }
-  double rhs() const { return rows_ * nrhs_ * scalar_ / std::min(machine_.file_read, machine_.link); }
+  double rhs() const {
+    return rows_ * nrhs_ * scalar_ / std::min(machine_.file_read, machine_.link);
+  }
 
   double with_reading(double work) const {
     if (plan_.reading == Reading::in_turn || !speeds_.copies_overlap) return reading() + work;
@@ -62,10 +64,10 @@ class TallCost {
   double join() const {
     const double bytes = n_ * n_ * scalar_;
     const double merges = std::ceil(std::log2(resources_.ranks));
-    const double factoring = plan_.tries_gram
-                                 ? unit_ * n_ * n_ * n_ / 3 / speeds_.flop_rate(plan_.width) +
-                                       n_ / speeds_.panel_columns
-                                 : fold(merges * n_, merges);
+    const double factoring =
+        plan_.tries_gram
+            ? unit_ * n_ * n_ * n_ / 3 / speeds_.flop_rate(plan_.width) + n_ / speeds_.panel_columns
+            : fold(merges * n_, merges);
     return factoring + (resources_.ranks - 1) * bytes / machine_.network + bytes / machine_.link +
            12 * (n_ / 64 + 8) * machine_.launch_seconds;
   }

@@ -46,7 +46,9 @@ class TallPlanner {
     for (const StagingSizes& staging : stagings_) {
       for (Index passes = 1;; passes += 1 + passes / 8) {
         const Index block = std::max(ceil_div(columns, passes), probe_count);
-        const auto with = [&](Index rows) { return plan(staging, rows, block, reading, by_library); };
+        const auto with = [&](Index rows) {
+          return plan(staging, rows, block, reading, by_library);
+        };
         const auto fits = [&](Index rows) { return footprint(with(rows)).fits(resources_.budget); };
         const bool ample = fits(useful_rows_);
         if (ample || fits(n_)) {
@@ -89,9 +91,9 @@ class TallPlanner {
     std::string text = fmt::format("TSQR, on chunks of {} rows", plan.chunk_rows);
     if (plan.tries_gram) return "Cholesky QR and refinement, or where that is unsafe " + text;
     if (!problem_.rank_tolerance) return text;
-    return fmt::format("{}, and the SVD of R {}", text,
-                       plan.library ? fmt::format("by {}", library_name(resources_.backend))
-                                    : "on the host");
+    return fmt::format(
+        "{}, and the SVD of R {}", text,
+        plan.library ? fmt::format("by {}", library_name(resources_.backend)) : "on the host");
   }
 
   Strategy describe(const TallPlan& plan) const {
@@ -125,7 +127,7 @@ class TallPlanner {
   Index useful_rows_ =
       std::max(n_, std::min(own_rows_, std::max(16 * n_, ample_bytes_ / row_bytes_)));
   std::vector<StagingSizes> stagings_ =
-      staging_choices(problem_, resources_, useful_rows_ * row_bytes_);
+      staging_choices(problem_, resources_, useful_rows_* row_bytes_);
 };
 
 }  // namespace

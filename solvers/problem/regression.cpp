@@ -6,7 +6,9 @@ namespace ladle::solvers {
 namespace {
 
 void refuse_other_keys(const Problem& problem) {
-  const char* key = problem.weights ? "weights" : problem.rank_tolerance ? "rank_tolerance" : "ridge";
+  const char* key = problem.weights          ? "weights"
+                    : problem.rank_tolerance ? "rank_tolerance"
+                                             : "ridge";
   if (problem.batch) fail("a batch cannot have `{}`. Solve one system of it, with `select`.", key);
   const auto refuse = [&](bool asked, const std::string& what) {
     if (asked) fail("`{}` makes this a least-squares problem, which cannot {}.", key, what);
@@ -37,7 +39,8 @@ void pose_regression(Problem& problem) {
     // A row of zeros is enough to make a square matrix tall.
     problem.added_rows = root > 0 ? problem.columns : problem.square() ? 1 : 0;
   }
-  problem.a = bordered(problem.a, problem.weights, {problem.added_rows, problem.added_columns, root});
+  problem.a =
+      bordered(problem.a, problem.weights, {problem.added_rows, problem.added_columns, root});
   if (problem.b) problem.b = bordered(problem.b, problem.weights, {.rows = problem.added_rows});
   problem.rows += problem.added_rows;
   problem.columns += problem.added_columns;

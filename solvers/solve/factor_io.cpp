@@ -224,7 +224,8 @@ bool are_mismatched(const Input<T>& input, double probe_error) {
   }
   if (!input.transfer().comm().any(mismatched)) return false;
   // Refinement would find a solution of a wide system, but not the shortest.
-  if (!problem.b || problem.wide() || problem.want.inverse || problem.want.inverse_diagonal || problem.want.covariance) {
+  if (!problem.b || problem.wide() || problem.want.inverse || problem.want.inverse_diagonal ||
+      problem.want.covariance) {
     fail("{}. Factor it again.", mismatched_factors(problem));
   }
   return true;

@@ -6,7 +6,8 @@ namespace ladle::solvers {
 namespace {
 
 template <Scalar T>
-InverseProbe<T> make_probe(BlockOperators<T>& blocks, Index n, bool from_half, bool squared, Norm norm) {
+InverseProbe<T> make_probe(BlockOperators<T>& blocks, Index n, bool from_half, bool squared,
+                           Norm norm) {
   const HostMatrix<T> p = blocks.on_host(BlockOperators<T>::of_rhs, n, 1);
   const HostMatrix<T> z = blocks.on_host(BlockOperators<T>::of_solutions, n, 1);
   fill_random(p.column(0));

@@ -92,7 +92,8 @@ void Results<T>::write_quadratic_forms(Range rhs, HostMatrix<T> b, HostMatrix<T>
 
 template <Scalar T>
 T Results<T>::inverse_entry(T adjoint, Index row, Index column, Result result) const {
-  const int exponent = scaling_.columns[row] + (problem_.tall() ? scaling_.columns : scaling_.rows)[column];
+  const int exponent =
+      scaling_.columns[row] + (problem_.tall() ? scaling_.columns : scaling_.rows)[column];
   const T value = finite(scale(conjugate(adjoint), exponent), result);
   // As equilibrated, each row of the inverse has an entry of at least about 1 / n.
   if (exponent < 0 && std::abs(value) < least_normal<T> &&

@@ -299,7 +299,9 @@ double Solutions<T>::check(Block& block) {
   blocks_.multiply(op_, block.x, residuals, block.sharing);
   job_.threads.for_each(count, [&](Index j) {
     for (Index i = 0; i < residuals.rows(); ++i) residuals(i, j) = block.b(i, j) - residuals(i, j);
-    if (problem_.tall()) block.residual_norms[j] = two_norm(residuals.column(j).first(problem_.rows - problem_.added_rows));
+    if (problem_.tall())
+      block.residual_norms[j] =
+          two_norm(residuals.column(j).first(problem_.rows - problem_.added_rows));
   });
   if (problem_.tall()) {
     const HostMatrix<T> normal = spare_block(problem_.columns, count);

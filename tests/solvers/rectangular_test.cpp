@@ -3,7 +3,8 @@
 namespace ladle::solvers::test {
 namespace {
 
-constexpr Place tall_places[] = {streamed_rows, {"rows streamed", 1}, {"rows in core"}, {"rows in core", 1}, {}, on_disk};
+constexpr Place tall_places[] = {
+    streamed_rows, {"rows streamed", 1}, {"rows in core"}, {"rows in core", 1}, {}, on_disk};
 
 TEST(RectangularOnRanks, LeastSquaresMatchTheNormalEquations) {
   for (const ScalarType type : all_types) {

@@ -34,7 +34,9 @@ Dense orthonormal_columns(Index m, Index n, bool complex) {
   return with_condition(m, n, complex, 1, false);
 }
 
-Layout layout_for(ScalarType type) { return type.single ? Layout::column_major : Layout::row_major; }
+Layout layout_for(ScalarType type) {
+  return type.single ? Layout::column_major : Layout::row_major;
+}
 
 TEST(RegressionOnRanks, WeightsAndRidgeMatchTheNormalEquations) {
   for (const ScalarType type : all_types) {
@@ -52,7 +54,8 @@ TEST(RegressionOnRanks, WeightsAndRidgeMatchTheNormalEquations) {
       system.spec.ridge = 0.7;
       system.spec.block_size = 4;
       const auto expect_solved = [&](const Place& place) {
-        SCOPED_TRACE(fmt::format("{} rows of {}, {}", m, element_type(type).name(), place.strategy));
+        SCOPED_TRACE(
+            fmt::format("{} rows of {}, {}", m, element_type(type).name(), place.strategy));
         EXPECT_EQ(joined(system.run(place).record.warnings), "");
         EXPECT_LT(distance(system.read("x"), x), tolerance);
         EXPECT_NEAR(system.read("residual_norm")(2, 0).real(),
@@ -97,7 +100,8 @@ TEST(RegressionOnRanks, SmallSingularValuesAreDropped) {
       system.spec.rank_tolerance = 0.03;
       system.spec.want.covariance = m > n;
       for (const Place& place : {kept_rows, tight_rows}) {
-        SCOPED_TRACE(fmt::format("{} rows of {}, {}", m, element_type(type).name(), place.strategy));
+        SCOPED_TRACE(
+            fmt::format("{} rows of {}, {}", m, element_type(type).name(), place.strategy));
         EXPECT_EQ(joined(system.run(place).record.warnings), "");
         EXPECT_EQ(system.scalar("rank").real(), 4);
         EXPECT_NEAR(system.scalar("rcond").real(), 0.1, 1e-5);
@@ -123,7 +127,8 @@ TEST(RegressionOnRanks, DependentColumnsNameTheKey) {
   System system(random_matrix(30, 3, false) * random_matrix(3, 5, false, 2), b);
   const auto says = [&](const std::string& words) {
     std::string text;
-    const std::string error = error_of([&] { text = joined(system.run(kept_rows).record.warnings); });
+    const std::string error =
+        error_of([&] { text = joined(system.run(kept_rows).record.warnings); });
     return contains(text + error, words);
   };
   EXPECT_TRUE(says("give a `rank_tolerance`"));
@@ -142,8 +147,8 @@ TEST(RegressionOnRanks, ASolutionThatIsNotTheShortestIsCaught) {
 
 TEST(RegressionOnRanks, BadWeightsAreNamed) {
   System system(random_matrix(12, 3, false), {});
-  for (const auto& [weight, words] :
-       {std::pair{-2.0, "the negative number -2 at row 8"}, {NAN, "NaN or a missing value at row 8"}}) {
+  for (const auto& [weight, words] : {std::pair{-2.0, "the negative number -2 at row 8"},
+                                      {NAN, "NaN or a missing value at row 8"}}) {
     Dense weights = weights_for(12);
     weights(7, 0) = weight;
     system.spec.weights = system.store(weight < 0 ? "negative" : "holed", weights, {});

@@ -29,7 +29,7 @@ Bytes host_svd_workspace(ScalarType type, Index n) {
 }
 
 template <Scalar T>
-void host_svd(HostMatrix<T> a, HostSpan<Real<T>> values, HostMatrix<T> v_adjoint, HostBytes work,
+void host_svd(HostMatrix<T> a, HostBytes values, HostMatrix<T> v_adjoint, HostBytes work,
               int threads) {
   constexpr auto gesdd = routine_for<T>(LAPACKE_sgesdd_work, LAPACKE_dgesdd_work,
                                         LAPACKE_cgesdd_work, LAPACKE_zgesdd_work);
@@ -39,9 +39,9 @@ void host_svd(HostMatrix<T> a, HostSpan<Real<T>> values, HostMatrix<T> v_adjoint
   auto* const reals = reinterpret_cast<Real<T>*>(scalars + sizes.scalars);
   auto* const integers = reinterpret_cast<lapack_int*>(reals + sizes.reals);
   const auto call = [&](auto... rest) {
-    return gesdd(LAPACK_COL_MAJOR, 'O', n, n, a.data(), checked_int(a.stride()), values.data(),
-                 nullptr, 1, v_adjoint.data(), checked_int(v_adjoint.stride()), scalars,
-                 checked_int(sizes.scalars), rest...);
+    return gesdd(LAPACK_COL_MAJOR, 'O', n, n, a.data(), checked_int(a.stride()),
+                 values.as<Real<T>>().data(), nullptr, 1, v_adjoint.data(),
+                 checked_int(v_adjoint.stride()), scalars, checked_int(sizes.scalars), rest...);
   };
   const int before = omp_get_max_threads();
   omp_set_num_threads(std::clamp(n / 128, 1, threads));
@@ -58,7 +58,7 @@ void host_svd(HostMatrix<T> a, HostSpan<Real<T>> values, HostMatrix<T> v_adjoint
 }
 
 #define LADLE_INSTANTIATE(T) \
-  template void host_svd(HostMatrix<T>, HostSpan<Real<T>>, HostMatrix<T>, HostBytes, int)
+  template void host_svd(HostMatrix<T>, HostBytes, HostMatrix<T>, HostBytes, int)
 LADLE_FOR_EACH_SCALAR(LADLE_INSTANTIATE);
 
 }  // namespace ladle::solvers

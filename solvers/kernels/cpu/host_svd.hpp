@@ -10,9 +10,9 @@ inline constexpr Index largest_host_svd = 20'000;
 
 Bytes host_svd_workspace(ScalarType type, Index n);
 
-// As Library::gesvd, on so many threads.
+// As Library::gesvd, on so many threads. `values` gets real numbers.
 template <Scalar T>
-void host_svd(HostMatrix<T> a, HostSpan<Real<T>> values, HostMatrix<T> v_adjoint, HostBytes work,
+void host_svd(HostMatrix<T> a, HostBytes values, HostMatrix<T> v_adjoint, HostBytes work,
               int threads);
 
 }  // namespace ladle::solvers

@@ -63,20 +63,21 @@ class Lapack final : public Library<T> {
 
   DeviceSpan<Real<T>> gesvd(Matrix<T> a, Matrix<T> v_adjoint, Stream& stream) override {
     const HostSpan<Real<T>> values = scalars_.as<Real<T>>().first(a.columns());
-    launch(stream, a, a.columns(), [m = BlasMatrix(a), v = BlasMatrix(v_adjoint), values,
-                                    work = work_.first(gesvd_work * a.columns())] {
-      const HostSpan<T> rest = work.from(real_work * m.columns);
-      const auto call = [&](auto... rwork) {
-        return gesvd_routine<T>(LAPACK_COL_MAJOR, 'O', 'S', m.rows, m.columns, m.data, m.stride,
-                                values.data(), nullptr, 1, v.data, v.stride, rest.data(),
-                                checked_int(rest.size()), rwork...);
-      };
-      if constexpr (is_complex<T>) {
-        LADLE_ASSERT(call(work.template as<Real<T>>().data()) >= 0);
-      } else {
-        LADLE_ASSERT(call() >= 0);
-      }
-    });
+    launch(stream, a, a.columns(),
+           [m = BlasMatrix(a), v = BlasMatrix(v_adjoint), values,
+            work = work_.first(gesvd_work * a.columns())] {
+             const HostSpan<T> rest = work.from(real_work * m.columns);
+             const auto call = [&](auto... rwork) {
+               return gesvd_routine<T>(LAPACK_COL_MAJOR, 'O', 'S', m.rows, m.columns, m.data,
+                                       m.stride, values.data(), nullptr, 1, v.data, v.stride,
+                                       rest.data(), checked_int(rest.size()), rwork...);
+             };
+             if constexpr (is_complex<T>) {
+               LADLE_ASSERT(call(work.template as<Real<T>>().data()) >= 0);
+             } else {
+               LADLE_ASSERT(call() >= 0);
+             }
+           });
     return {values.data(), values.size()};
   }
 

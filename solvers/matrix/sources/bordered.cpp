@@ -57,7 +57,9 @@ class Bordered final : public Adaptor<T> {
   bool on_device() const override { return !weights_ && a_->on_device(); }
 
   void make(const Box& box, Reflection reflection, Matrix<T> to, Stream& stream) const override {
-    const auto turned = [&](const Box& part) { return reflection.transposed ? transposed(part) : part; };
+    const auto turned = [&](const Box& part) {
+      return reflection.transposed ? transposed(part) : part;
+    };
     const Box inner = turned(part_in_a(turned(box)));
     if (inner.size() < box.size()) this->kernels().zero(to, stream);
     if (inner.size() > 0) a_->make(inner, reflection, to.block(relative(inner, box)), stream);
@@ -79,7 +81,8 @@ class Bordered final : public Adaptor<T> {
     const Box square = on_diagonal(box);
     if (square.size() == 0) return;
     const Box place = relative(square, box);
-    const HostMatrix<T> diagonal = tile.block(layout == Layout::row_major ? transposed(place) : place).diagonal();
+    const HostMatrix<T> diagonal =
+        tile.block(layout == Layout::row_major ? transposed(place) : place).diagonal();
     for (Index k = 0; k < diagonal.columns(); ++k) diagonal(0, k) = narrow<T>(border_.diagonal);
     if (border_.columns == 0 || border_.diagonal != 0 || !weights_) return;
     weights_->for_each(square.rows, [&](Range rows, HostSpan<double> roots) {
@@ -99,13 +102,16 @@ class Bordered final : public Adaptor<T> {
   Box on_diagonal(const Box& box) const {
     const Index down = border_.rows > 0 ? whole_.rows.end : 0;
     const Index across = border_.columns > 0 ? whole_.columns.end : 0;
-    const Range along = intersect(intersect(shifted(box.rows, -down), shifted(box.columns, -across)),
-                                  {0, border_.rows + border_.columns});
+    const Range along =
+        intersect(intersect(shifted(box.rows, -down), shifted(box.columns, -across)),
+                  {0, border_.rows + border_.columns});
     return {shifted(along, down), shifted(along, across)};
   }
 
   void weigh(const Box& box, Layout layout, HostMatrix<T> lines) const {
-    const auto times = [](T& value, double root) { value = static_cast<T>(Double<T>(value) * root); };
+    const auto times = [](T& value, double root) {
+      value = static_cast<T>(Double<T>(value) * root);
+    };
     weights_->for_each(box.rows, [&](Range rows, HostSpan<double> roots) {
       const Range part = shifted(rows, -box.rows.begin);
       if (layout == Layout::row_major) {
@@ -143,7 +149,8 @@ OperandPtr bordered(const OperandPtr& a, const OperandPtr& weights, const Border
   const Box whole{{0, shape[0]}, {0, element_count(shape) / shape[0]}};
   const auto operand = adapted(a, [=]<Scalar T>(SourcePtr<T> source, ReadContext& reading) {
     const MatrixTransfer<T>& transfer = source->transfer();
-    auto roots = weights ? std::make_unique<RootWeights>(*weights, transfer.staging(), transfer.comm(), reading)
+    auto roots = weights ? std::make_unique<RootWeights>(*weights, transfer.staging(),
+                                                         transfer.comm(), reading)
                          : nullptr;
     return std::make_shared<Bordered<T>>(source, whole, std::move(roots), border);
   });

@@ -11,9 +11,9 @@ struct Border {
   double diagonal = 0;
 };
 
-// A with each row times the root of its weight, and then the border. `weights` may be null. One that
-// is negative or not finite fails the read that meets it.
-// A row that has weight 0 and would be all zeros gets a 1 beside it: its equation then binds nothing.
+// A with each row times the root of its weight, and then the border. `weights` may be null. One
+// that is negative or not finite fails the read that meets it. A row that has weight 0 and would be
+// all zeros gets a 1 beside it: its equation then binds nothing.
 OperandPtr bordered(const OperandPtr& a, const OperandPtr& weights, const Border& border);
 
 }  // namespace ladle::solvers

@@ -7,8 +7,7 @@ namespace ladle::solvers {
 
 template <Scalar T>
 RowChunks<T>::RowChunks(const TallPlan& plan, const TallMemory& memory, Matrix<T> in_stack,
-                        const Input<T>& input, Stream& stream,
-                        JobContext& job)
+                        const Input<T>& input, Stream& stream, JobContext& job)
     : plan_(plan),
       input_(input),
       device_(job.device),

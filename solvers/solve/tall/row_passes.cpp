@@ -63,7 +63,8 @@ HostMatrix<T> RowPasses<T>::on_host(TallBlock which, Index columns) const {
 }
 
 template <Scalar T>
-void RowPasses<T>::through_device(HostMatrix<T> v, const std::function<void(Matrix<T>)>& work) const {
+void RowPasses<T>::through_device(HostMatrix<T> v,
+                                  const std::function<void(Matrix<T>)>& work) const {
   const Matrix<T> y = on_device(0, v.columns());
   transfer_.upload(y, v);
   work(y);
@@ -103,7 +104,8 @@ bool RowPasses<T>::factor_by_gram() {
   Stream& stream = tsqr_.stream();
   const Matrix<T> gram = tsqr_.chunk(n_, 0);
   kernels_->zero(gram, stream);
-  measure_each({}, [&](const RowChunk<T>& chunk) { tall_kernels_->add_gram(gram, chunk.m, stream); });
+  measure_each({},
+               [&](const RowChunk<T>& chunk) { tall_kernels_->add_gram(gram, chunk.m, stream); });
   transfer_.sum_over_ranks(gram);
   const bool definite = tsqr_.factor_cholesky(gram);
   tile_kernels<T>(staging_.device()).reflect(tsqr_.r(), gram, {true, true}, 1, stream);  // R = L^H

@@ -22,7 +22,8 @@ void Spectrum<T>::decompose(Index nrhs) {
       decompose_on_host(v_adjoint);
     }
     const Matrix<T> rotated = rows_.on_device(0, nrhs);
-    rows_.kernels().multiply(1, Op::adjoint, tsqr_.r(), Op::plain, tsqr_.c(nrhs), 0, rotated, stream);
+    rows_.kernels().multiply(1, Op::adjoint, tsqr_.r(), Op::plain, tsqr_.c(nrhs), 0, rotated,
+                             stream);
     copy(tsqr_.c(nrhs), rotated, stream);
     copy(tsqr_.r(), v_adjoint, stream);
     stream.synchronize();
@@ -37,7 +38,8 @@ void Spectrum<T>::decompose_on_host(Matrix<T> v_adjoint) {
   const MatrixTransfer<T>& transfer = rows_.transfer();
   const HostMatrix<T> both(memory_.vectors.as<T>(), size(), 2 * size());
   transfer.download(both.left(size()), tsqr_.r());
-  host_svd(both.left(size()), values_, both.right_of(size()), memory_.work, job_.threads.size());
+  host_svd(both.left(size()), values_.bytes(), both.right_of(size()), memory_.work,
+           job_.threads.size());
   transfer.upload(tsqr_.r(), both.left(size()));
   transfer.upload(v_adjoint, both.right_of(size()));
 }

@@ -49,9 +49,9 @@ class TallJob {
     }
   }
 
-  // Bjorck's corrected seminormal equations, with R from Cholesky. Each correction shrinks the error
-  // by about epsilon times the squared condition number, down to that of QR. Returns false, and has
-  // said nothing of its own, where that is not sure to happen.
+  // Bjorck's corrected seminormal equations, with R from Cholesky. Each correction shrinks the
+  // error by about epsilon times the squared condition number, down to that of QR. Returns false,
+  // and has said nothing of its own, where that is not sure to happen.
   bool solve_by_gram() {
     bool definite = false;
     factor([&] { definite = rows_.factor_by_gram(); });
@@ -228,8 +228,8 @@ class TallJob {
                              rows_.on_host(TallBlock::spare, rhs.size()).span());
   }
 
-  // (A^H A)^-1 = R^-1 R^-H. Every rank has R, and takes some of the columns. The diagonal needs only
-  // the second factor.
+  // (A^H A)^-1 = R^-1 R^-H. Every rank has R, and takes some of the columns. The diagonal needs
+  // only the second factor.
   void invert() {
     const auto phase = job_.log.phase("invert");
     const bool whole = problem_.want.covariance;

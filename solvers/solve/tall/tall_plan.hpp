@@ -3,9 +3,9 @@
 #include "solvers/kernels/cpu/host_svd.hpp"
 #include "solvers/solve/common_memory.hpp"
 
-// Least squares for a matrix M that is better cut into rows than into columns. Each rank reduces its
-// rows, a chunk at a time, and the ranks then join what they have into the R of M = Q R. Q is never
-// kept.
+// Least squares for a matrix M that is better cut into rows than into columns. Each rank reduces
+// its rows, a chunk at a time, and the ranks then join what they have into the R of M = Q R. Q is
+// never kept.
 namespace ladle::solvers {
 
 // When a rank's chunks come to its device.
@@ -75,7 +75,8 @@ struct TallMemory {
     stack = memory.device.take(checked_multiply(plan.stack_rows(problem), row));
     store = memory.device.take(
         checked_multiply(plan.stored_rows, plan.stored_columns(problem) * scalar));
-    landing = memory.device.take(plan.transposes ? checked_multiply(plan.read_rows, 2 * n * scalar) : 0);
+    landing =
+        memory.device.take(plan.transposes ? checked_multiply(plan.read_rows, 2 * n * scalar) : 0);
     partial_sums = memory.device.take(plan.partial_sums * scalar);
     footer = memory.device.take(footer_rows(Method::qr, plan.width) * plan.width * scalar);
     work = memory.device.take(plan.width * row);

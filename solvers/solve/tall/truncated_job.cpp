@@ -104,8 +104,8 @@ class TruncatedJob {
         expected += square_of(w(i, j)) * s_[i] * s_[i];
         product(i, j) += times(w(i, j), s_[i] * s_[i]);
       }
-      const long double miss = std::abs(found.residual[j] - std::sqrt(expected)) +
-                               two_norm(product.column(j)) / a_norm_;
+      const long double miss =
+          std::abs(found.residual[j] - std::sqrt(expected)) + two_norm(product.column(j)) / a_norm_;
       if (!std::isfinite(miss)) fail_inaccurate(problem_, Method::qr, HUGE_VAL);
       error = std::max(error, static_cast<double>(miss / size));
     }
@@ -274,7 +274,8 @@ class TruncatedJob {
 
 }  // namespace
 
-std::optional<Problem> run_truncated(const Problem& problem, const TallPlan& plan, JobContext& job) {
+std::optional<Problem> run_truncated(const Problem& problem, const TallPlan& plan,
+                                     JobContext& job) {
   if (plan.library) {
     // The plan had the workspace from a model. The library has the last word.
     const Footprint needed = query_workspace(job.device, plan.svd_call(problem));

@@ -3,9 +3,9 @@
 #include "framework/device/cuda/cuda.hpp"
 #include "solvers/kernels/cuda/numbers.cuh"
 
-// A small product of long columns gives one block too little to do, so each block sums a part of the
-// rows, and a second launch adds the parts in a fixed order. With these a narrow problem needs no
-// cuBLAS, which takes longer to start than gigabytes take to read.
+// A small product of long columns gives one block too little to do, so each block sums a part of
+// the rows, and a second launch adds the parts in a fixed order. With these a narrow problem needs
+// no cuBLAS, which takes longer to start than gigabytes take to read.
 namespace ladle::solvers {
 namespace gpu {
 namespace {
@@ -137,8 +137,8 @@ class CudaTallKernels final : public TallKernels<T> {
     cudaStream_t queue = cuda::native(stream);
     subtract_rows<<<dim3(ceil_div(r.rows(), threads), r.columns()), threads, 0, queue>>>(
         view(r), view(a), view(x));
-    inner_product_parts<<<dim3(y.rows(), y.columns(), count), threads, 0, queue>>>(
-        view(a), view(r), parts());
+    inner_product_parts<<<dim3(y.rows(), y.columns(), count), threads, 0, queue>>>(view(a), view(r),
+                                                                                   parts());
     finish(y, count, stream);
   }
 
