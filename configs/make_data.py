@@ -87,6 +87,15 @@ def gaussian_process(n: int = 600) -> None:
     np.save(DATA / "y.npy", np.sin(points) + rng.normal(0, 0.1, n))
 
 
+def survey(n: int = 300, targets: int = 100) -> None:
+    """Noisy values at scattered places, and other places to predict them at."""
+    places, noise = rng.random((n, 2)), rng.uniform(0.01, 0.05, n)
+    with h5py.File(DATA / "survey.h5", "w") as file:
+        file["places"], file["noise"], file["ones"] = places, noise, np.ones(n)
+        file["values"] = np.sin(5 * places[:, 0]) * places[:, 1] + rng.normal(0, np.sqrt(noise))
+        file["targets"], file["target_ones"] = rng.random((targets, 2)), np.ones(targets)
+
+
 def boundary_elements(n: int = 400, wavenumber: float = 2.0) -> None:
     """Sound scattered by a soft unit sphere, with one element about each of n even points."""
     height = (2 * np.arange(n) + 1) / n - 1
@@ -119,5 +128,6 @@ if __name__ == "__main__":
         gaussian_process,
         boundary_elements,
         cells,
+        survey,
     ):
         make()

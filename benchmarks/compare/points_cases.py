@@ -169,7 +169,9 @@ def product_of_files(bench: Bench) -> Rows:
             writes = []
             for rows, block in zip(a.split(2048), c.split(2048), strict=True):
                 torch.matmul(rows, b, out=block)
-                writes.append(writer.submit(write, block, torch.cuda.current_stream().record_event()))
+                writes.append(
+                    writer.submit(write, block, torch.cuda.current_stream().record_event())
+                )
             for one in writes:
                 one.result()
             os.fsync(output.fileno())
@@ -178,7 +180,9 @@ def product_of_files(bench: Bench) -> Rows:
     seconds, expected = fastest(bench, script)
     target.unlink()
     require_close("c", some, expected, 1e-12)
-    yield Row(f"Product, n = {n}, from a file to a file", "a script on cuBLAS", run.job_seconds, seconds)
+    yield Row(
+        f"Product, n = {n}, from a file to a file", "a script on cuBLAS", run.job_seconds, seconds
+    )
 
 
 SUITES = {

@@ -9,6 +9,9 @@ import jsonschema
 import numpy as np
 import pytest
 import yaml
+from scipy.interpolate import RBFInterpolator
+from scipy.spatial.distance import cdist
+from scipy.stats import multivariate_normal
 from user import LADLE, LAUNCH, ROOT
 
 EXAMPLES = sorted(path.stem for path in (ROOT / "configs").glob("*.yaml"))
@@ -100,6 +103,32 @@ def check_gaussian_process(user):
         assert np.allclose(file["quadratic_form"], y @ np.linalg.solve(kernel, y))
         left_out = y[0] - kernel[0, 1:] @ np.linalg.solve(kernel[1:, 1:], y[1:])
         assert np.allclose(file["x"][0] / file["inverse_diagonal"][0], left_out)
+
+
+def survey(user):
+    return (user.read("data/survey.h5", name) for name in ("places", "values", "noise", "targets"))
+
+
+def check_gaussian_process_from_points(user):
+    places, values, noise, targets = survey(user)
+    for length in (0.1, 0.3, 1.0):
+        s = np.sqrt(3) * cdist(places, np.vstack([places, targets])) / length
+        prior, cross = np.hsplit(2 * (1 + s) * np.exp(-s), [len(places)])
+        prior += np.diag(noise)
+        with h5py.File(user.folder / f"results/fit_{length}.h5") as file:
+            terms = file["quadratic_form"][()] + file["logdet"][()]
+        likelihood = -(terms + len(values) * np.log(2 * np.pi)) / 2
+        assert np.allclose(likelihood, multivariate_normal(cov=prior).logpdf(values))
+        gain = np.linalg.solve(prior, cross)
+        assert np.allclose(user.read(f"results/means_{length}.h5", "c"), values @ gain)
+        explained = user.read(f"results/variances_{length}.h5", "quadratic_form")
+        assert np.allclose(explained, (cross * gain).sum(0))
+
+
+def check_interpolation(user):
+    places, values, _, targets = survey(user)
+    spline = RBFInterpolator(places, values, kernel="thin_plate_spline", degree=1)
+    assert np.allclose(user.read("results/interpolated.h5", "c")[:, 0], spline(targets))
 
 
 def check_boundary_elements(user):
