@@ -76,17 +76,17 @@ Form<T> choice(const std::vector<std::pair<std::string, T>>& choices) {
 // A list, or one item without the brackets.
 template <class T>
 Form<std::vector<T>> list(const Form<T>& item, bool may_be_empty = true) {
-  return {[=](const Value& value) {
+  return {[read = item.read, may_be_empty](const Value& value) {
             std::vector<T> items;
-            for (const Value& one : value.items()) items.push_back(item.read(one));
+            for (const Value& one : value.items()) items.push_back(read(one));
             if (items.empty() && !may_be_empty) {
               value.refuse("`" + value.key() + "` needs at least one item.");
             }
             return items;
           },
-          [=](const std::vector<T>& items) {
+          [settings = item.settings](const std::vector<T>& items) {
             Settings all{"["};
-            for (const T& one : items) (all += item.settings(one)) += {","};
+            for (const T& one : items) (all += settings(one)) += {","};
             return all += {"]"};
           },
           item.schema.listed()};
@@ -114,8 +114,8 @@ Form<S> switches(const std::vector<std::pair<std::string, bool S::*>>& words) {
 // A map, or a short form of it that `read` understands.
 template <class T, class Read>
 Form<T> abbreviated(const Form<T>& map, const Schema& short_form, Read read) {
-  return {[=](const Value& value) {
-            return value.is(Node::Kind::map) ? map.read(value) : T(read(value));
+  return {[read_map = map.read, read](const Value& value) {
+            return value.is(Node::Kind::map) ? read_map(value) : T(read(value));
           },
           map.settings, short_form.either(map.schema), map.table};
 }
@@ -124,7 +124,9 @@ Form<T> abbreviated(const Form<T>& map, const Schema& short_form, Read read) {
 template <class T>
 Form<std::optional<T>> optional(const Form<T>& form) {
   return {form.read,
-          [=](const std::optional<T>& value) { return value ? form.settings(*value) : Settings{}; },
+          [settings = form.settings](const std::optional<T>& value) {
+            return value ? settings(*value) : Settings{};
+          },
           form.schema};
 }
 
@@ -138,8 +140,8 @@ struct Field {
         const std::string& description)
       : key(std::move(name)),
         schema(form.schema.described(description)),
-        read([=](const Value& value, S& to) { to.*member = form.read(value); }),
-        settings([=](const S& from) { return form.settings(from.*member); }) {}
+        read([member, its = form.read](const Value& value, S& to) { to.*member = its(value); }),
+        settings([member, its = form.settings](const S& from) { return its(from.*member); }) {}
 
   template <class T>
   Field(std::string name, std::optional<T> S::*member, const Form<T>& form,
@@ -207,15 +209,16 @@ struct Table {
   }
 };
 
+// Its functions share the table: copies would multiply with every level of nesting.
 template <class S>
 Form<S> map(const Table<S>& table) {
-  return {[=](const Value& value) {
+  const auto shared = std::make_shared<const Table<S>>(table);
+  return {[shared](const Value& value) {
             S read;
-            table.read(value, read);
+            shared->read(value, read);
             return read;
           },
-          [=](const S& from) { return table.settings(from); }, table.schema(),
-          std::make_shared<Table<S>>(table)};
+          [shared](const S& from) { return shared->settings(from); }, table.schema(), shared};
 }
 
 // A table that reads a map's keys into a member of S, and can take more. They add no settings.

@@ -96,9 +96,10 @@ std::vector<DescriptionTable> description_tables() {
 }
 
 Form<Description> make_matrix_form() {
-  const Form<Source> array = source();
-  const std::vector<DescriptionTable> tables = description_tables();
-  const auto read = [=](const Value& value) {
+  // Static, since each copy of the form would copy what its functions capture.
+  static const Form<Source> array = source();
+  static const std::vector<DescriptionTable> tables = description_tables();
+  const auto read = [](const Value& value) {
     if (!value.is(Node::Kind::map)) return Description(array.read(value));
     // A key that a table requires tells which the map is.
     std::vector<std::string> keys;
@@ -117,7 +118,7 @@ Form<Description> make_matrix_form() {
     const Members known(value, keys);
     value.refuse("the key `file` is missing, or else `kernel`, `sum`, `blocks` or `diagonal`.");
   };
-  const auto settings = [=](const Description& matrix) {
+  const auto settings = [](const Description& matrix) {
     Settings all =
         matrix.kind == Description::Kind::stored ? array.settings(matrix.source) : Settings{};
     if (!matrix.is_plain())
