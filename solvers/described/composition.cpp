@@ -96,8 +96,10 @@ Composition Composition::reflected(Reflection by) const {
   for (Term& term : other.terms) term = term.reflected(by);
   if (!by.transposed) return other;
   if (shape.size() > 2) {
-    fail("{} has the shape {}, but `transpose` needs a matrix or a vector. For a batch, use `system: transposed`.", where,
-         format_shape(shape));
+    fail(
+        "{} has the shape {}, but `transpose` needs a matrix or a vector. For a batch, use "
+        "`system: transposed`.",
+        where, format_shape(shape));
   }
   other.where = "the transpose of " + where;
   other.shape = {columns(), rows()};

@@ -2,6 +2,7 @@
 
 #include "solvers/described/operand.hpp"
 #include "solvers/plan/strategies.hpp"
+#include "solvers/problem/regression.hpp"
 
 namespace ladle::solvers {
 
@@ -23,7 +24,9 @@ std::unique_ptr<Job> make_job(const Spec& spec, const Catalog& catalog) {
 
 std::unique_ptr<Job> make_job_with(const Spec& spec, OperandPtr a, OperandPtr b,
                                    const Catalog& catalog) {
-  return make_solve_job(Problem(spec, std::move(a), std::move(b), catalog));
+  Problem problem(spec, std::move(a), std::move(b), catalog);
+  pose_regression(problem);
+  return make_solve_job(std::move(problem));
 }
 
 }  // namespace ladle::solvers

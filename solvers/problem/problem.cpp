@@ -130,7 +130,9 @@ void Problem::adopt(const Spec& spec, const SavedFactors& factors) {
   if (!factors.record) return;
 
   const FactorRecord& record = *factors.record;
-  agree(!spec.shift || (shift == record.shift && imaginary_shift == record.imaginary_shift && (shifts != nullptr) == record.has_shifts), "shift");
+  agree(!spec.shift || (shift == record.shift && imaginary_shift == record.imaginary_shift &&
+                        (shifts != nullptr) == record.has_shifts),
+        "shift");
   agree(!triangle || triangle == record.triangle, "triangle");
   agree(!symmetry || !record.complex_matrix || symmetry == record.symmetry, "symmetry");
   agree(method == Method::automatic || method == record.method, "method");
@@ -221,7 +223,9 @@ void Problem::check_keys(const Spec& spec) const {
   }
   if (batch && block_size) fail("a batch's systems are not cut into panels. Remove `block_size`.");
   if (batch && regression()) {
-    fail("a batch has square systems, and takes no `weights`, `ridge` or `rank_tolerance`. `select` one system, or use `shift`.");
+    fail(
+        "a batch has square systems, and takes no `weights`, `ridge` or `rank_tolerance`. `select` "
+        "one system, or use `shift`.");
   }
   if (block_size && *block_size < 1) fail("`block_size` must be at least 1.");
   const auto needs_square = [&](bool asked, const std::string& what) {
