@@ -111,6 +111,16 @@ def boundary_elements(n: int = 400, wavenumber: float = 2.0) -> None:
             file[name] = -np.exp(1j * wavenumber * points @ directions)
 
 
+def measurements(count: int = 20_000, n: int = 12) -> None:
+    """Measurements of uneven quality, of which a few have failed."""
+    features, error = rng.normal(size=(count, n)), rng.uniform(0.1, 2, count)
+    response = features @ rng.normal(size=n) + rng.normal(0, error)
+    response[::97] = np.nan
+    with h5py.File(DATA / "measurements.h5", "w") as file:
+        file.create_group("measured").update(features=features, response=response, error=error)
+        file["new_features"] = rng.normal(size=(100, n))
+
+
 def cells(count: int = 20_000, n: int = 6) -> None:
     with h5py.File(DATA / "cells.h5", "w") as file:
         file["jacobians"] = np.eye(n) + 0.1 * rng.normal(size=(count, n, n))
@@ -127,6 +137,7 @@ if __name__ == "__main__":
         events,
         gaussian_process,
         boundary_elements,
+        measurements,
         cells,
         survey,
     ):

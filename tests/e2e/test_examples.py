@@ -136,6 +136,20 @@ def check_boundary_elements(user):
     assert np.allclose(user.read("results/sweep.h5", "x"), np.linalg.solve(matrix, waves))
 
 
+def check_ridge_regression(user):
+    a, y, error = (
+        user.read("data/measurements.h5", f"measured/{name}")
+        for name in ("features", "response", "error")
+    )
+    a, y = ((a / error[:, None])[y == y], (y / error)[y == y])
+    covariance = np.linalg.inv(a.T @ a + np.eye(a.shape[1]))
+    x = covariance @ (a.T @ y)
+    assert np.allclose(user.read("results/fit_1.h5", "covariance"), covariance, atol=1e-15)
+    assert np.allclose(user.read("results/fit_1.h5", "residual_norm"), np.linalg.norm(y - a @ x))
+    new = user.read("data/measurements.h5", "new_features")
+    assert np.allclose(user.read("results/predicted.h5", "c"), new @ x)
+
+
 def check_batch(user):
     a, b = (user.read("data/cells.h5", name) for name in ("jacobians", "residuals"))
     assert np.allclose(np.einsum("sij,sj->si", a, user.read("results/steps.h5", "x")), b)

@@ -50,6 +50,10 @@ class TileKernels {
   virtual void reflect(Matrix<T> to, Matrix<T> from, Reflection reflection, double factor,
                        Stream& stream) const = 0;
 
+  // to = from, reflected, from single precision.
+  virtual void widen(Matrix<T> to, Matrix<Single<T>> from, Reflection reflection,
+                     Stream& stream) const = 0;
+
   // Makes a square symmetric or Hermitian, from its lower half or else its upper.
   virtual void mirror(Matrix<T> a, bool lower, bool hermitian, Stream& stream) const = 0;
 };

@@ -58,15 +58,15 @@ struct Scale {
   }
 };
 
-template <class R>
+template <class R, class From = R>
 struct Reflect {
   Parts<R> to;
-  Parts<R> from;
+  Parts<From> from;
   Reflection reflection;
   double factor;
 
   LADLE_HOST_DEVICE void operator()(Index i, Index j) const {
-    const R* const entry = reflection.transposed ? from(j, i) : from(i, j);
+    const From* const entry = reflection.transposed ? from(j, i) : from(i, j);
     to(i, j)[0] = static_cast<R>(factor * entry[0]);
     if (to.count == 1) return;
     to(i, j)[1] = static_cast<R>((reflection.conjugated ? -factor : factor) * entry[1]);
@@ -124,6 +124,11 @@ class EntrywiseKernels : public TileKernels<T> {
   void reflect(Matrix<T> to, Matrix<T> from, Reflection reflection, double factor,
                Stream& stream) const override {
     run(to, Reflect<R>{parts_of(to), parts_of(from), reflection, factor}, stream);
+  }
+
+  void widen(Matrix<T> to, Matrix<Single<T>> from, Reflection reflection,
+             Stream& stream) const override {
+    run(to, Reflect<R, float>{parts_of(to), parts_of(from), reflection, 1}, stream);
   }
 
   void mirror(Matrix<T> a, bool lower, bool hermitian, Stream& stream) const override {
