@@ -1,21 +1,13 @@
 #include "solvers/solve/sweep_job.hpp"
 #include "solvers/checks/diagnosis.hpp"
-#include "solvers/factor/checkpoint.hpp"
 #include "solvers/solve/factor_io.hpp"
+#include "solvers/solve/factoring.hpp"
 #include "solvers/solve/inertia.hpp"
 #include "solvers/solve/inspection.hpp"
 #include "solvers/solve/inverse.hpp"
-#include "solvers/solve/narrowed_input.hpp"
-#include "solvers/solve/solutions.hpp"
 
 namespace ladle::solvers {
 namespace {
-
-Determinant product_over_ranks(const Determinant& mine, Comm& comm) {
-  Determinant product;
-  for (const Determinant& share : comm.all_gather_value(mine)) product *= share;
-  return product;
-}
 
 Problem starting_with(Method method, Problem problem) {
   problem.first_try = method;
@@ -28,25 +20,12 @@ void warn_of_earlier_move(Method from, Method to, JobLog& log) {
       fmt::format("an earlier run of this job moved from {} to {}", name_of(from), name_of(to)));
 }
 
-// The double side of a mixed job: the queues, buffers and channels through which A passes.
-template <Scalar T>
-struct WideSide {
-  // Collective. It never reads the store, which has the factors.
-  WideSide(const SweepJobMemory& memory, Store& store, const MatrixTransfer<T>& transfer,
-           JobContext& job)
-      : kernels(open_kernels<T>(memory.common, job)),
-        panels(memory.input_layout, memory.wide.value(), store, transfer, job.device) {}
-
-  std::unique_ptr<Kernels<T>> kernels;
-  PanelStore<T> panels;
-};
-
 // A job from its inputs to its output: factor, solve and check, and if need be try again.
 // Ranks decide only on what they have agreed on, so all take the same way.
 // The factors are of type F, and all else of type T.
 template <Scalar T, Scalar F>
 class SweepJob {
-  static constexpr bool mixed = !std::same_as<T, F>;
+  static constexpr bool mixed = Factoring<T, F>::mixed;
 
  public:
   SweepJob(const Problem& problem, const SweepPlan& plan, JobContext& job)
@@ -56,16 +35,10 @@ class SweepJob {
         memory_(job.memory, problem, plan),
         staging_(job.device, job.threads, memory_.common.ring, memory_.common.shape),
         transfer_(staging_, job.comm, {}),
-        factor_transfer_(staging_, job.comm, {}),
         reading_(memory_.common.decode, job.log),
         input_(problem, scaling_, transfer_, reading_),
-        kernels_(open_kernels<F>(memory_.common, job)),
-        library_(memory_.library ? make_library<F>(job.device, *memory_.library) : nullptr),
         results_(problem, scaling_, job),
-        store_(memory_.sweep.store, job.device, staging_, job.scratch),
-        checkpoint_(plan.layout, store_, plan.scratch_rate, job),
-        panels_(plan.layout, memory_.sweep, store_, factor_transfer_, job.device),
-        matrix_(open_matrix()) {}
+        factoring_(input_, plan, memory_, job) {}
 
   // Returns what is left to do, if that needs another plan.
   std::optional<Problem> run() {
@@ -84,21 +57,8 @@ class SweepJob {
     bool of_factors = true;  // or else their precision is too low
   };
 
-  InputMatrix<T> open_matrix() {
-    const auto on = [&](Kernels<T>& kernels, PanelStore<T>& panels) {
-      return InputMatrix<T>(input_, norms_, kernels, panels, memory_.kept_input,
-                            plan_.reads_half(problem_), job_);
-    };
-    if constexpr (mixed) {
-      WideSide<T>& wide = wide_.emplace(memory_, store_, transfer_, job_);
-      return on(*wide.kernels, wide.panels);
-    } else {
-      return on(*kernels_, panels_);
-    }
-  }
-
   void factor_and_solve() {
-    std::optional<ResumePoint> resumed = checkpoint_.resume();
+    std::optional<ResumePoint> resumed = factoring_.checkpoint().resume();
     std::optional<Attempt> attempt = resumed ? resumed->attempt : Attempt{starting_method()};
     if (attempt->method != starting_method()) {
       warn_of_earlier_move(starting_method(), attempt->method, job_.log);
@@ -107,7 +67,7 @@ class SweepJob {
       note_handover({problem_.first_try, problem_.was_mixed}, job_);
     }
     while (attempt && plan_.has_room_for(attempt->method)) {
-      if (!resumed) checkpoint_.begin(*attempt);
+      if (!resumed) factoring_.checkpoint().begin(*attempt);
       attempt = make(resumed.value_or(ResumePoint{*attempt}));
       resumed.reset();
     }
@@ -120,25 +80,21 @@ class SweepJob {
     if (!problem_.a && problem_.b) {
       job_.log.warn("without `a`, the solution is not checked, and `backward_error` is NaN");
     }
-    panels_.use(traits_of(record.method).footer(record.width));
+    const auto method = factoring_.prepare(record.method, variant_of({record.method}));
     // The record has the norms of A, and not those of its adjoint.
     const bool measures = problem_.a && problem_.system != SystemOp::plain;
     Norms norms{record.summary.norm, record.summary.norm};
-    if (measures) norms = measure();
-    load_factors(problem_, scaling_, panels_, reading_);
+    if (measures) norms = factoring_.measure();
+    load_factors(problem_, scaling_, factoring_.panels(), reading_);
     // Measuring also fills the kept copy.
-    if (measures ? scaling_.active() : plan_.kept_input > 0) norms = measure().with_given(norms);
-    const auto method = make_factorization(record.method, *kernels_, variant_of({record.method}));
-    BlockOperators<T> blocks(problem_, plan_, memory_, factors_by(*method), matrix_, job_.log);
+    if (measures ? scaling_.active() : plan_.kept_input > 0)
+      norms = factoring_.measure().with_given(norms);
+    BlockOperators<T> blocks = factoring_.operators(*method);
     Solutions<T> solutions(plan_, memory_, input_, blocks, results_, job_);
     Summary summary = record.summary;
     if (const auto setback = solve(solutions, blocks, summary, norms.of_system)) {
       give_way(setback->reason);
     }
-  }
-
-  Factors<F> factors_by(const Factorization<F>& method) {
-    return {method, *kernels_, panels_, memory_.own_rows.as<F>()};
   }
 
   Variant variant_of(const Attempt& attempt) const {
@@ -186,21 +142,22 @@ class SweepJob {
   // Returns the next attempt, if there is to be one with this plan's precision.
   std::optional<Attempt> make(ResumePoint point) {
     const Attempt attempt = point.attempt;
-    const auto method = make_factorization(attempt.method, *kernels_, variant_of(attempt));
-    panels_.use(method->traits().footer(plan_.layout.width()));
-    const Norms given = attempt.equilibrated ? equilibrate(attempt.method) : Norms{};
-    BlockOperators<T> blocks(problem_, plan_, memory_, factors_by(*method), matrix_, job_.log);
+    const auto method = factoring_.prepare(attempt.method, variant_of(attempt));
+    const Norms given = attempt.equilibrated ? factoring_.equilibrate(attempt.method) : Norms{};
+    BlockOperators<T> blocks = factoring_.operators(*method);
     Solutions<T> solutions(plan_, memory_, input_, blocks, results_, job_);
-    const std::optional<Breakdown> breakdown = factor(*method, point, &solutions);
+    const std::optional<Breakdown> breakdown = factoring_.factor(*method, point, &solutions);
     if (!attempt.equilibrated) {
-      inspect();
+      factoring_.inspect();
       if (norms_.badly_scaled()) return Attempt{attempt.method, true};
     }
     if (breakdown) return move_on(attempt, examine(*breakdown, attempt));
 
-    const Norms norms =
-        attempt.equilibrated && !problem_.tall() ? measured().with_given(given) : measured();
-    Summary summary{.norm = norms.of_a, .determinant = determinant_of_a(point.determinant)};
+    const Norms norms = attempt.equilibrated && !problem_.tall()
+                            ? factoring_.measured().with_given(given)
+                            : factoring_.measured();
+    Summary summary{.norm = norms.of_a,
+                    .determinant = factoring_.determinant_of_a(point.determinant)};
     if (problem_.want.factors) summary.sample = sample_diagonal(input_);
     if (const auto setback = solve(solutions, blocks, summary, norms.of_system))
       return move_on(attempt, *setback);
@@ -218,19 +175,18 @@ class SweepJob {
 
   // Factors A again, with shifts, in the place of factors that do not prove its inertia.
   void count_eigenvalues(const Attempt& attempt, bool solved) {
-    checkpoint_.begin(attempt);
-    equilibrate(attempt.method);
-    const Bracket found = bracket_inertia(
-        problem_, std::max(norms_.one_norm(), 1.0), attempt.perturbed,
-        [&](double shift) -> std::optional<Index> {
-          const auto method = make_factorization(attempt.method, *kernels_, {.shift = shift});
-          ResumePoint point{attempt};
-          if (factor(*method, point, nullptr)) return std::nullopt;
-          BlockOperators<T> blocks(problem_, plan_, memory_, factors_by(*method), matrix_,
-                                   job_.log);
-          if (!shares_inertia(blocks, problem_.order(), shift)) return std::nullopt;
-          return product_over_ranks(point.determinant, job_.comm).negative;
-        });
+    factoring_.checkpoint().begin(attempt);
+    factoring_.equilibrate(attempt.method);
+    const Bracket found =
+        bracket_inertia(problem_, std::max(norms_.one_norm(), 1.0), attempt.perturbed,
+                        [&](double shift) -> std::optional<Index> {
+                          const auto method = factoring_.prepare(attempt.method, {.shift = shift});
+                          ResumePoint point{attempt};
+                          if (factoring_.factor(*method, point, nullptr)) return std::nullopt;
+                          BlockOperators<T> blocks = factoring_.operators(*method);
+                          if (!shares_inertia(blocks, problem_.order(), shift)) return std::nullopt;
+                          return factoring_.determinant_of_a(point.determinant).negative;
+                        });
     // Refinement can find a huge x with a small backward error where perturbed pivots hid zeros.
     const bool singular = found.inertia.zero > 0;
     const bool hidden =
@@ -240,63 +196,6 @@ class SweepJob {
     }
     warn_of_inertia(problem_, found, job_.log);
     if (job_.comm.is_root()) results_.write_inertia(found.inertia);
-  }
-
-  void inspect() {
-    if (!shift_lost_) shift_lost_ = inspect_matrix(input_, norms_, job_.log);
-  }
-
-  Norms measured() const { return norms_.for_backward_errors(scaling_); }
-  Norms measure() {
-    matrix_.start_norms();
-    matrix_.finish_norms();
-    return measured();
-  }
-
-  // Sets the scaling for `method`, and returns the norms of A as given.
-  Norms equilibrate(Method method) {
-    scaling_.clear();
-    const Norms given = measure();
-    inspect();
-    if (traits_of(method).definite) {
-      matrix_.scale_by_diagonal(scaling_);
-    } else if (traits_of(method).hermitian) {
-      norms_.equilibrate_symmetric(scaling_, [this] { measure(); });
-    } else {
-      norms_.equilibrate(scaling_, [this] { measure(); });
-    }
-    return given;
-  }
-
-  // Factors that are not for `solutions` are no part of the checkpoint.
-  std::optional<Breakdown> factor(const Factorization<F>& method, ResumePoint& point,
-                                  Solutions<T>* solutions) {
-    const auto on_factored = [&](const Panel<F>& panel) {
-      if constexpr (!mixed) {
-        if (solutions != nullptr) solutions->advance(panel);
-      }
-    };
-    const auto on_kept = [&](Index panel, std::uint64_t checksum, const Determinant& determinant) {
-      if (solutions != nullptr) checkpoint_.note_panel(panel, checksum, determinant);
-      point.determinant *= determinant;
-    };
-    std::optional<Breakdown> breakdown;
-    const auto sweep = [&](PanelSource<F>& source) {
-      breakdown = Sweep<F>(method, *kernels_, library_.get(), panels_, source, job_.log,
-                           on_factored, on_kept)
-                      .run(point.panels);
-    };
-    if (solutions != nullptr && plan_.starts_early && point.panels == 0) solutions->start_early();
-    matrix_.start_norms();
-    if constexpr (mixed) {
-      NarrowedInput<T> narrowed(matrix_, *wide_.value().kernels, memory_.wide.value().buffers);
-      sweep(narrowed);
-    } else {
-      sweep(matrix_);
-    }
-    matrix_.finish_norms();
-    panels_.leave_at_hand(point.panels);
-    return breakdown;
   }
 
   // Fails if no other attempt can do better, as with an exactly singular matrix.
@@ -313,20 +212,11 @@ class SweepJob {
     }
     if (!goes_on && !traits_of(attempt.method).perturbs) {
       fail_broken_down(problem_, attempt.method, breakdown.position, breakdown.finite,
-                       shift_lost_.value_or(false));
+                       factoring_.shift_lost());
     }
     return {fmt::format("{} {} at pivot {}", problem_.name,
                         indefinite ? "is not positive definite" : "overflows",
                         breakdown.position + 1)};
-  }
-
-  Determinant determinant_of_a(const Determinant& share) const {
-    Determinant determinant = product_over_ranks(share, job_.comm);
-    if (problem_.adjoint) determinant.sign = std::conj(determinant.sign);
-    Index exponent = 0;
-    for (Index i = 0; i < problem_.order(); ++i) exponent += scaling_.rows[i] + scaling_.columns[i];
-    determinant.logarithm -= static_cast<double>(exponent) * std::log(2.0);
-    return determinant;
   }
 
   Setback inaccuracy(double error) const {
@@ -367,7 +257,7 @@ class SweepJob {
     if (new_ldlt) keep_trusted(trust, problem_, of_factors, summary, job_.log);
     if constexpr (!mixed) {
       const double of_inverse =
-          invert(problem_, plan_, blocks, *kernels_, results_, summary.norm, job_.log);
+          invert(problem_, plan_, blocks, factoring_.kernels(), results_, summary.norm, job_.log);
       if (of_inverse > stable + 8 * of_factors) {
         if (may_fall_back) return inaccuracy(of_inverse);
         fail_inaccurate_inverse(problem_, method, of_inverse);
@@ -384,7 +274,7 @@ class SweepJob {
     }
     job_.log.add_figures({.backward_error = outcome.given, .refinement_steps = outcome.steps});
     if (problem_.want.factors)
-      save_factors(problem_, scaling_, panels_, method, summary, reading_, job_);
+      save_factors(problem_, scaling_, factoring_.panels(), method, summary, reading_, job_);
     if (job_.comm.is_root()) {
       results_.write_summary(summary);
       // New factors that do not prove the inertia leave it to count_eigenvalues().
@@ -403,18 +293,10 @@ class SweepJob {
   const MatrixNorms& norms_ = memory_.common.norms;
   Staging staging_;
   MatrixTransfer<T> transfer_;
-  MatrixTransfer<F> factor_transfer_;
   ReadContext reading_;
   Input<T> input_;
-  std::unique_ptr<Kernels<F>> kernels_;
-  std::unique_ptr<Library<F>> library_;  // may be null
   Results<T> results_;
-  Store store_;
-  Checkpoint checkpoint_;
-  PanelStore<F> panels_;
-  std::optional<WideSide<T>> wide_;
-  InputMatrix<T> matrix_;
-  std::optional<bool> shift_lost_;  // to rounding; known once A has been inspected
+  Factoring<T, F> factoring_;
   std::optional<Problem> sequel_;
 };
 
