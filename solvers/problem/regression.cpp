@@ -42,6 +42,7 @@ void pose_regression(Problem& problem) {
   problem.a =
       bordered(problem.a, problem.weights, {problem.added_rows, problem.added_columns, root});
   if (problem.b) problem.b = bordered(problem.b, problem.weights, {.rows = problem.added_rows});
+  if (problem.weights) problem.name += " with its weights";
   problem.rows += problem.added_rows;
   problem.columns += problem.added_columns;
   problem.adjoint = problem.wide();

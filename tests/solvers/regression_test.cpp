@@ -40,7 +40,9 @@ Layout layout_for(ScalarType type) {
 
 TEST(RegressionOnRanks, WeightsAndRidgeMatchTheNormalEquations) {
   for (const ScalarType type : all_types) {
-    for (const auto& [m, n] : {std::pair{41, 7}, {9, 9}, {6, 17}}) {
+    for (const Shape& shape : {Shape{41, 7}, Shape{9, 9}, Shape{6, 17}}) {
+      const Index m = shape[0];
+      const Index n = shape[1];
       Dense a = rounded(random_matrix(m, n, type.complex), type);
       for (Index i = 0; i < m; ++i) a(i, 2) = 0;
       const Dense b = rounded(random_matrix(m, 3, type.complex, 2), type);
@@ -114,6 +116,19 @@ TEST(RegressionOnRanks, SmallSingularValuesAreDropped) {
   }
 }
 
+TEST(RegressionOnRanks, AnIllConditionedWideMatrixKeepsItsRank) {
+  const Dense a = with_condition(12, 200, false, 1e12, false);
+  const Dense x = adjoint(a) * random_matrix(12, 2, false, 2);
+  const Dense b = random_matrix(12, 2, false, 3);
+  for (const Dense& rhs : {a * x, b}) {
+    System system(a, rhs);
+    system.spec.rank_tolerance = 1e-13;
+    system.run(streamed_rows);
+    EXPECT_EQ(system.scalar("rank").real(), 12);
+    EXPECT_LT(residual_ratio(a, system.read("x"), rhs, {}), 30);
+  }
+}
+
 TEST(RegressionOnRanks, AMatrixOfZerosHasRankZero) {
   System system(Dense(5, 3), random_matrix(5, 1, false));
   system.spec.rank_tolerance = 0;
@@ -126,10 +141,11 @@ TEST(RegressionOnRanks, DependentColumnsNameTheKey) {
   const Dense b = random_matrix(30, 1, false, 3);
   System system(random_matrix(30, 3, false) * random_matrix(3, 5, false, 2), b);
   const auto says = [&](const std::string& words) {
-    std::string text;
-    const std::string error =
-        error_of([&] { text = joined(system.run(kept_rows).record.warnings); });
-    return contains(text + error, words);
+    try {
+      return contains(joined(system.run(kept_rows).record.warnings), words);
+    } catch (const Error& error) {  // a pivot may be exactly zero
+      return contains(error.what(), words);
+    }
   };
   EXPECT_TRUE(says("give a `rank_tolerance`"));
   system.spec.rank_tolerance = 0;

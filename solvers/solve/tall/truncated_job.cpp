@@ -163,7 +163,10 @@ class TruncatedJob {
       add(miss, -ridge_, y);
       return error_of(x, miss);
     };
-    refine(step(), step);
+    refine(step(), [&] {
+      drop_what_is_met(miss);
+      return step();
+    });
     write(rhs, x, own);
   }
 
@@ -182,6 +185,16 @@ class TruncatedJob {
       largest = std::max(largest, error.scaled);
     }
     return job_.comm.all_reduce_value(largest, Reduction::max);
+  }
+
+  // Where a singular value is small, a step for mere rounding error would bring more than it takes.
+  void drop_what_is_met(HostMatrix<T> miss) const {
+    for (Index j = 0; j < miss.columns(); ++j) {
+      const HostSpan<T> kept = miss.column(j).first(rank_);
+      const double met = two_norm(kept) / errors_[j] * tolerances_.good / 2 / std::sqrt(rank_);
+      std::ranges::replace_if(
+          kept, [&](T value) { return std::abs(value) < met; }, T{0});
+    }
   }
 
   // The shortest solution has none. No step would remove it, so it gets the looser bound.
