@@ -102,6 +102,7 @@ struct Problem {
   OutputName output;
   std::vector<std::string> remarks;  // warnings of its own
   std::optional<Method> first_try;   // of `auto`, once a run has left the earlier methods behind
+  bool wants_one_block = false;      // once LDLT has found no good pivots in narrower ones
   std::optional<Footprint> library_workspace;  // once a run has found its model too small
 
  private:
