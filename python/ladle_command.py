@@ -1,4 +1,4 @@
-"""The `ladle` command that pip installs. It stands apart from the package so as to start at once."""
+"""The `ladle` command that pip installs. It is no part of the package, so as to start at once."""
 
 import os
 import signal

@@ -27,7 +27,9 @@ class Column:
             place = {"data": values.address, "gpu": values.gpu}
         else:
             place = {"data": values.__array_interface__["data"][0]}
-        return {"name": self.name, "header": header, "strides": values.strides} | place | self.meaning
+        return (
+            {"name": self.name, "header": header, "strides": values.strides} | place | self.meaning
+        )
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,7 @@ def _columns_of(name: str, values: Any, missing: Any = None, **meaning: Any) -> 
         values = values.astype(object)
     if values.dtype == object:
         if missing is None:
-            missing = np.equal(values, None) | (values != values)  # type: ignore[call-overload]
+            missing = np.equal(values, None) | (values != values)
         present, is_text = _encoded(name, values[~missing] if missing.any() else values)
         values = present
         if missing.any():

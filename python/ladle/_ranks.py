@@ -84,11 +84,15 @@ def agree_on_types(comm: Any, held: dict[str, Source]) -> None:
 
 
 def _conform(name: str, source: Source, forms: list[dict[str, _Form]]) -> None:
-    masks = {key + "_missing" for one in forms for key, form in one.items() if "mask" in form.meaning}
+    masks = {
+        key + "_missing" for one in forms for key, form in one.items() if "mask" in form.meaning
+    }
     names = [[key for key in one if key not in masks] for one in forms]
     for rank, theirs in enumerate(names):
         if set(theirs) != set(names[0]):
-            raise Error(f"{name} has the columns {names[0]} on rank 0, but {theirs} on rank {rank}.")
+            raise Error(
+                f"{name} has the columns {names[0]} on rank 0, but {theirs} on rank {rank}."
+            )
     given = {column.name: column for column in source.columns}
     source.columns = []
     source.is_table |= bool(masks)

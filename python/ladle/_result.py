@@ -107,7 +107,9 @@ class Result(Mapping[str, Any]):
         names = self._columns(group) or self._columns(self._groups if group is None else group)
         if not names:
             raise KeyError(f"{group!r} is not a group of the results: {', '.join(self)}")
-        return make_frame({short: self._dataset(name) for short, name in names.items()}, self._origins)
+        return make_frame(
+            {short: self._dataset(name) for short, name in names.items()}, self._origins
+        )
 
     def _dataset(self, name: str) -> Dataset:
         if name not in self._datasets and self._output:

@@ -130,10 +130,14 @@ class Sources:
         # The input comes first, as its columns do.
         done = {"input": self._table("input", keys.get("input"), matched)}
         for key, value in keys.items():
-            if key == "join" and len(joins) == (1 if isinstance(value, Mapping) else len(value or ())):
+            if key == "join" and len(joins) == (
+                1 if isinstance(value, Mapping) else len(value or ())
+            ):
                 done[key] = [self._join(join) for join in joins] or None
             elif key != "input":
-                done[str(key)] = self._source(key, value) if key == "segments" else self._plain(value)
+                done[str(key)] = (
+                    self._source(key, value) if key == "segments" else self._plain(value)
+                )
         return done
 
     def _join(self, keys: Mapping[str, Any]) -> dict[str, Any]:
@@ -141,7 +145,9 @@ class Sources:
         done = {"input": self._table("joined", keys.get("input"), matched)}
         for key, value in keys.items():
             if key != "input":
-                done[str(key)] = self._source(key, value) if key == "offsets" else self._plain(value)
+                done[str(key)] = (
+                    self._source(key, value) if key == "offsets" else self._plain(value)
+                )
         return done
 
     def _table(self, role: str, value: Any, matched: set[str]) -> Any:
