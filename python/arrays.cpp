@@ -71,7 +71,8 @@ Address Results::allocate(const DatasetSpec& part) {
                      {"type", describe(part.type)},
                      {"shape", part.shape},
                      {"on_gpu", gpu.has_value()}};
-  void* const data = allocator_(dump(request).c_str());
+  void* data = nullptr;
+  allocator_(dump(request).c_str(), &data);
   if (data == nullptr && part.bytes() > 0) {
     fail("there is no memory for the {} of {}. Give the job an `output` file.",
          format_size(part.bytes()), part.path);

@@ -9,8 +9,9 @@ namespace ladle::python {
 
 HeldArrays read_arrays(const std::string& name, const Json& source);
 
-// Gives the address of new memory that the JSON describes, or null.
-using Allocate = void* (*)(const char* json);
+// Sets the address of new memory that the JSON describes, unless it fails. A callback that Python
+// interrupts would return garbage.
+using Allocate = void (*)(const char* json, void** address);
 
 // Results in arrays that Python makes.
 class Results final : public ResultMemory {

@@ -17,7 +17,7 @@ using namespace scheduler;
 // As in ladle/_native.py. Any thread may call them.
 struct Callbacks {
   Allocate allocate_result;
-  void* (*allocate_workspace)(std::int64_t bytes);
+  void (*allocate_workspace)(std::int64_t bytes, void** address);
   void (*free_workspace)();
   void (*listen)(int level, const char* text);
 };
@@ -93,7 +93,8 @@ class Call {
     if (!idle) return gpu;
     gpu.idle = *idle;
     gpu.allocate = [this](Bytes bytes) -> Block<Space::device> {
-      void* const data = callbacks_.allocate_workspace(bytes);
+      void* data = nullptr;
+      callbacks_.allocate_workspace(bytes, &data);
       if (data == nullptr) {
         throw Error(Error::Kind::out_of_memory,
                     fmt::format("the GPU could not give {} of memory. Lower `device_memory`.",
@@ -157,6 +158,7 @@ std::string read_output(const Json& request, const Callbacks& callbacks) {
 }
 
 std::string answer(Session*& session, const Json& request, const Callbacks& callbacks) {
+  clear_stop_request();
   const std::string command = request.at("command");
   if (command == "version") return dump({{"version", version()}});
   if (command == "read") return read_output(request, callbacks);
@@ -168,7 +170,6 @@ std::string answer(Session*& session, const Json& request, const Callbacks& call
     const Json& comm = request.at("comm");
     session = new Session(comm.is_null() ? Comm() : callers_comm(comm.at(0), comm.at(1)));
   }
-  clear_stop_request();
   std::optional<StopOnInterrupt> interrupt;
   if (request.at("catches_interrupt")) interrupt.emplace();
   std::string reply;

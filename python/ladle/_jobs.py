@@ -105,6 +105,10 @@ def one_job(kind: str, keys: dict[str, Any], comm: Any) -> Result:
         names = (path.lstrip("/") for path in reply["paths"])
         datasets = {name: call.memory.datasets[name] for name in names}
         return Result(entry, datasets, call.sources.origins(), groups_path)
+    for name, origin in call.sources.origins().items():
+        if origin.is_codes:
+            message = f"{reply['file']} holds the codes of {name}, but not its categories."
+            warnings.warn(message, LadleWarning, stacklevel=3)
     reading = {
         "results_gpu": call.gpu if call.library else None,
         "rank": 0 if comm is None else comm.rank,

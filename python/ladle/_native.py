@@ -12,8 +12,9 @@ from ._errors import Error
 from ._memory import Memory
 from ._progress import Listener
 
-_ALLOCATE_RESULT = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_char_p)
-_ALLOCATE_WORKSPACE = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_int64)
+_ADDRESS = ctypes.POINTER(ctypes.c_void_p)
+_ALLOCATE_RESULT = ctypes.CFUNCTYPE(None, ctypes.c_char_p, _ADDRESS)
+_ALLOCATE_WORKSPACE = ctypes.CFUNCTYPE(None, ctypes.c_int64, _ADDRESS)
 _FREE_WORKSPACE = ctypes.CFUNCTYPE(None)
 _LISTEN = ctypes.CFUNCTYPE(None, ctypes.c_int, ctypes.c_char_p)
 
@@ -40,9 +41,18 @@ class _Process:
 _process = _Process()
 os.register_at_fork(after_in_child=_process.__init__)  # type: ignore[misc]
 
+
+def _allocate_result(request: bytes, address: Any) -> None:
+    address[0] = _process.memory.allocate_result(json.loads(request))
+
+
+def _allocate_workspace(size: int, address: Any) -> None:
+    address[0] = _process.memory.allocate_workspace(size)
+
+
 _callbacks = _Callbacks(
-    _ALLOCATE_RESULT(lambda text: _process.memory.allocate_result(json.loads(text))),
-    _ALLOCATE_WORKSPACE(lambda size: _process.memory.allocate_workspace(size)),
+    _ALLOCATE_RESULT(_allocate_result),
+    _ALLOCATE_WORKSPACE(_allocate_workspace),
     _FREE_WORKSPACE(lambda: _process.memory.free_workspace()),
     _LISTEN(lambda level, text: _process.listener.hear(level, text.decode(errors="replace"))),
 )

@@ -101,7 +101,7 @@ Table<Options> resources(const Options& flags) {
           refuse_bare_tilde};
 }
 
-Table<Task> job() {
+Table<Task> make_job_table() {
   const Form<Index> ranks = integer(1, std::numeric_limits<int>::max());
   Table<Task> table{
       "job",
@@ -135,21 +135,32 @@ Table<Task> job() {
   return table;
 }
 
-Table<Batch> job_file(const Options& flags) {
-  const auto read_jobs = [one = job()](const Value& value, Batch& batch) {
-    if (!value.is(Node::Kind::list)) value.expected("a list, with a `-` before each job");
-    LoopUnroller loops;
-    for (const Value& item : value.items()) {
-      loops.unroll(item, [&](const Value& plain, const std::string& variables) {
-        one.read(plain, batch.tasks.emplace_back());
-        batch.tasks.back().where += variables;
-      });
-    }
-  };
+// Made once, as a session reads many batches.
+const Table<Task>& job() {
+  static const Table<Task> table = make_job_table();
+  return table;
+}
+
+Schema jobs_schema() {
   // In a loop, any value may be a variable.
   Schema jobs = job().schema().either({R"({"type": "object", "required": ["for"],
                                            "properties": {"for": {"$ref": "#/definitions/for"}}})"});
   jobs.json = fmt::format(R"({{"type": "array", "items": {}}})", jobs.json);
+  return jobs;
+}
+
+// Reading needs no schema of the jobs, which takes longer to make than a small job does to run.
+Table<Batch> job_file(const Options& flags, const Schema& jobs = {}) {
+  const auto read_jobs = [](const Value& value, Batch& batch) {
+    if (!value.is(Node::Kind::list)) value.expected("a list, with a `-` before each job");
+    LoopUnroller loops;
+    for (const Value& item : value.items()) {
+      loops.unroll(item, [&](const Value& plain, const std::string& variables) {
+        job().read(plain, batch.tasks.emplace_back());
+        batch.tasks.back().where += variables;
+      });
+    }
+  };
   const Table<Options> options = resources(flags);
   return {"job_file",
           {{"resources",
@@ -168,7 +179,7 @@ void read_job_file(const Value& value, const Options& flags, bool is_alone, Batc
 }
 
 std::string job_file_schema() {
-  std::map<std::string, std::string> definitions = job_file({}).schema().definitions;
+  std::map<std::string, std::string> definitions = job_file({}, jobs_schema()).schema().definitions;
   const std::string top = definitions.extract("job_file").mapped();
   std::vector<std::string> members;
   members.reserve(definitions.size());

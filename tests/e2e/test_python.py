@@ -153,7 +153,8 @@ def test_an_output_is_never_up_to_date_for_arrays_and_gives_its_factors():
     fit = ladle.solve(a, want="factors", output="fit.h5")
     with h5py.File("fit.h5") as file:
         assert fit["logdet"] == file["logdet"][()] == pytest.approx(np.linalg.slogdet(a)[1])
-    assert np.allclose(a @ ladle.solve(factors=fit, b=np.ones(20))["x"], 1)
+    with pytest.warns(ladle.LadleWarning, match="not checked"):
+        assert np.allclose(a @ ladle.solve(factors=fit, b=np.ones(20))["x"], 1)
 
 
 def test_job_files_take_keywords_as_flags(user):

@@ -48,6 +48,7 @@ struct Machine {
   Regions allocated;
   Regions pinned;
   Executor executor;
+  bool is_adversary = false;
 
   Regions& regions(Space space) { return space == Space::device ? allocated : pinned; }
 };
@@ -88,8 +89,10 @@ class CpuStream : public Stream {
   void copy_lines(void* to, Space to_space, const void* from, Space from_space,
                   const Pitch& pitch) override {
     const auto extent = [&](Bytes stride) { return (pitch.lines - 1) * stride + pitch.line_bytes; };
-    LADLE_ASSERT(machine_.regions(to_space).holds(to, extent(pitch.to_stride)));
-    LADLE_ASSERT(machine_.regions(from_space).holds(from, extent(pitch.from_stride)));
+    if (machine_.is_adversary) {  // otherwise a caller's arrays count as the device's too
+      LADLE_ASSERT(machine_.regions(to_space).holds(to, extent(pitch.to_stride)));
+      LADLE_ASSERT(machine_.regions(from_space).holds(from, extent(pitch.from_stride)));
+    }
     launch([=] {
       for (Index line = 0; line < pitch.lines; ++line) {
         std::memcpy(static_cast<std::byte*>(to) + line * pitch.to_stride,
@@ -116,27 +119,26 @@ std::string processor_name() {
 class CpuDevice : public Device {
  public:
   explicit CpuDevice(const CpuOptions& options)
-      : adversarial_(options.adversary_seed.has_value()),
-        info_{.name = processor_name(),
+      : info_{.name = processor_name(),
               .shared_memory = std::max<Bytes>(sysconf(_SC_LEVEL2_CACHE_SIZE), 256 * KiB),
               .multiprocessors = options.threads},
-        machine_{{}, {}, Executor(options)} {}
+        machine_{{}, {}, Executor(options), options.adversary_seed.has_value()} {}
 
   const DeviceInfo& info() const override { return info_; }
   Bytes free_memory() const override { return 0; }
-  bool shares_host_memory() const override { return !adversarial_; }
+  bool shares_host_memory() const override { return !machine_.is_adversary; }
 
   Block<Space::device> allocate(Bytes bytes) override {
     const auto pages = allocate_host(bytes);
     // All ones are a NaN, and an index far out of range.
-    if (adversarial_) std::fill(pages.span.begin(), pages.span.end(), std::byte{0xff});
+    if (machine_.is_adversary) std::fill(pages.span.begin(), pages.span.end(), std::byte{0xff});
     using Owners = std::pair<std::shared_ptr<void>, std::shared_ptr<void>>;
     auto region = machine_.allocated.add(pages.span.data(), bytes);
     return {{pages.span.data(), bytes}, std::make_shared<Owners>(pages.owner, std::move(region))};
   }
 
   Pin pin(HostBytes memory) override {
-    if (adversarial_ && fault_strikes()) fail("the device could not pin host memory.");
+    if (machine_.is_adversary && fault_strikes()) fail("the device could not pin host memory.");
     return machine_.pinned.add(memory.data(), memory.size());
   }
 
@@ -145,7 +147,6 @@ class CpuDevice : public Device {
   }
 
  private:
-  bool adversarial_;
   DeviceInfo info_;
   Machine machine_;
 };
