@@ -24,8 +24,9 @@ TEST(HeldArray, AnyWindowComesThroughLines) {
     }
   };
   using Ranges = std::array<Range, 3>;
-  for (const auto& [a, b, c] : {Ranges{{{0, 5}, {0, 300}, {0, 70}}}, Ranges{{{1, 5}, {3, 299}, {2, 69}}},
-                                Ranges{{{4, 5}, {0, 300}, {7, 8}}}, Ranges{{{2, 3}, {9, 10}, {1, 2}}}}) {
+  for (const auto& [a, b, c] :
+       {Ranges{{{0, 5}, {0, 300}, {0, 70}}}, Ranges{{{1, 5}, {3, 299}, {2, 69}}},
+        Ranges{{{4, 5}, {0, 300}, {7, 8}}}, Ranges{{{2, 3}, {9, 10}, {1, 2}}}}) {
     std::vector<Index> got(a.size() * b.size() * c.size()), expected;
     const Window transposed{{{a, 8}, {b, 8 * a.size()}, {c, 8 * a.size() * b.size()}},
                             HostSpan<Index>(got).bytes().data(),
