@@ -1,5 +1,6 @@
 """Arrays and tables, from what users have to the columns that a job reads."""
 
+import datetime
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -74,7 +75,7 @@ def as_matrix(value: Any) -> Column:
 
 
 def _encoded(name: str, texts: np.ndarray[Any, Any]) -> tuple[np.ndarray[Any, Any], bool]:
-    """Objects as bytes of one width, and whether they were text."""
+    """Objects as values of one size, and whether they were text."""
     kinds = set(map(type, texts.flat))
     if all(issubclass(kind, str) for kind in kinds):
         try:
@@ -83,6 +84,8 @@ def _encoded(name: str, texts: np.ndarray[Any, Any]) -> tuple[np.ndarray[Any, An
             return np.array([text.encode() for text in texts.flat]).reshape(texts.shape), True
     if all(issubclass(kind, bytes) for kind in kinds):
         return texts.astype("S"), False
+    if kinds == {datetime.date}:
+        return texts.astype("M8[D]"), False
     if not any(issubclass(kind, str | bytes) for kind in kinds):
         numbers = np.array(texts.tolist())
         exact = numbers.dtype.kind != "f" or all(issubclass(kind, float) for kind in kinds)
@@ -179,6 +182,8 @@ class Table:
             return [Column(name, series.to_numpy())]
         if is_pandas(dtype, "DatetimeTZDtype"):
             return [Column(name, series.dt.tz_convert(None).to_numpy())]
+        if is_pandas(dtype, "PeriodDtype"):
+            return [Column(name, series.array.asi8, {"missing": np.iinfo(np.int64).min})]
         missing = series.isna().to_numpy()
         plain = getattr(dtype, "numpy_dtype", np.dtype(object))
         if plain.kind in "iufbmM":

@@ -39,9 +39,12 @@ def _restored(values: Any, meaning: dict[str, Any], missing: Any, origin: Origin
     dtype = origin.dtype if origin else None
     if origin and origin.is_codes:
         return pd.Categorical.from_codes(values, dtype=dtype)
+    if isinstance(dtype, pd.PeriodDtype):
+        return pd.arrays.PeriodArray(values, dtype=dtype)
     if meaning.get("time"):
         values = values.view(meaning["time"])
-        missing = None if missing is None or not missing.any() else missing
+        if dtype == "object":  # they were datetime.date
+            values = values.astype(object)
     elif meaning.get("missing"):
         filled = np.isin(values, np.array(meaning["missing"], values.dtype))
         missing = filled if missing is None else missing | filled
@@ -49,7 +52,7 @@ def _restored(values: Any, meaning: dict[str, Any], missing: Any, origin: Origin
         values = values * meaning["packing"][0] + meaning["packing"][1]
     if values.dtype.kind == "S":
         values = values.astype(object) if origin and origin.is_bytes else _decoded(values)
-    column = pd.Series(values, dtype=values.dtype if dtype is not None else None, copy=False)
+    column = pd.Series(values, dtype=object if dtype == "object" else None, copy=False)
     if missing is not None and missing.any():
         if values.dtype.kind in "iub":
             column = column.convert_dtypes()

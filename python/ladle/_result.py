@@ -1,5 +1,6 @@
 import os
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from . import _native
@@ -107,9 +108,10 @@ class Result(Mapping[str, Any]):
         names = self._columns(group) or self._columns(self._groups if group is None else group)
         if not names:
             raise KeyError(f"{group!r} is not a group of the results: {', '.join(self)}")
-        return make_frame(
-            {short: self._dataset(name) for short, name in names.items()}, self._origins
-        )
+        columns = {short: self._dataset(name) for short, name in names.items()}
+        if names.get("offsets", "").endswith("ladle/groups/offsets"):  # which has the end too
+            columns["offsets"] = replace(columns["offsets"], values=columns["offsets"].values[:-1])
+        return make_frame(columns, self._origins)
 
     def _dataset(self, name: str) -> Dataset:
         if name not in self._datasets and self._output:

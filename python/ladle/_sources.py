@@ -129,6 +129,9 @@ class Sources:
         matched = {name for join in joins for name in _names_in(join.get("by"))}
         # The input comes first, as its columns do.
         done = {"input": self._table("input", keys.get("input"), matched)}
+        for key in ("copy", "tables"):
+            if keys.get(key) and str(done["input"]) in self.held:
+                raise Error(f"`{key}` names objects of an input file, but the input is in memory.")
         for key, value in keys.items():
             if key == "join" and len(joins) == (
                 1 if isinstance(value, Mapping) else len(value or ())

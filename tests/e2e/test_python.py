@@ -86,6 +86,8 @@ def every_kind_of_column():
             "maybe": pd.array([True, None, False, True], "boolean"),
             "day": days,
             "zoned": days.tz_localize("Europe/Oslo"),
+            "month": days.to_period("M"),
+            "date": [None if pd.isna(day) else day.date() for day in days],
             "lasted": days - days[0],
             "colour": pd.Categorical(["red", "blue", None, "red"]),
             "size": pd.Categorical(["L", None, "S", "M"], ["S", "M", "L"], ordered=True),
@@ -176,6 +178,7 @@ def test_job_files_take_keywords_as_flags(user):
         ({"mass": [1]}, {"by": "mas"}, "mass"),
         ({"a": np.array([1, "x"], object)}, {}, "a holds objects"),
         ([1, 2], {"device_memory": "1KiB"}, "`device_memory`"),
+        ([1, 2], {"copy": "/"}, "in memory"),
         ([1, 2], {"limmit": 1}, "^[^:]*limmit"),
     ],
 )
