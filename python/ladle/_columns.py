@@ -126,13 +126,19 @@ def with_mask(column: Column, missing: np.ndarray[Any, Any]) -> list[Column]:
 
 
 class Table:
-    """Named columns, or one bare array. Categories that a join matches go by their values."""
+    """Named columns, or one bare array. Categories that a join has `matched` go by their values.
 
-    def __init__(self, value: Any, matched: set[str]) -> None:
+    Given the text of the `job`, pandas' text and objects that it does not name stay `behind`, and
+    their row numbers are sorted in their place. To encode them would take longer than the sort.
+    """
+
+    def __init__(self, value: Any, matched: set[str], job: str | None = None) -> None:
         self.columns: list[Column] = []
         self.origins: dict[str, Origin] = {}
+        self.behind: dict[str, Any] = {}
         self._matched = matched
         self.is_bare = not (isinstance(value, Mapping) or is_pandas(value, "DataFrame"))
+        self._job = None if self.is_bare or len(value.keys()) < 2 else job  # else it is the key
         if self.is_bare:
             self._add("data", value)
             self.is_bare = [column.name for column in self.columns] == ["data"]
@@ -162,10 +168,7 @@ class Table:
         self.origins[name] = Origin(label)
         if any(is_pandas(value, kind) for kind in ("Series", "Index", "Categorical")):
             self.origins[name] = Origin(label, value.dtype, is_index)
-            columns = self._from_pandas(name, sys.modules["pandas"].Series(value, copy=False))
-            if columns[0].values.dtype.kind == "S" and "is_text" not in columns[0].meaning:
-                self.origins[name] = replace(self.origins[name], is_bytes=True)
-            self.columns += columns
+            self._add_series(name, sys.modules["pandas"].Series(value, copy=False))
         elif isinstance(value, np.ma.MaskedArray) and value.dtype.names is None:
             self.columns += _columns_of(name, np.asarray(value), np.ma.getmaskarray(value))
         elif isinstance(value, np.ma.MaskedArray):
@@ -173,6 +176,17 @@ class Table:
                 self._add(part if self.is_bare else f"{name}/{part}", value[part])
         else:
             self.columns += _columns_of(name, as_array(value))
+
+    def _add_series(self, name: str, series: Any) -> None:
+        if self._job is not None and name not in self._job and series.dtype.kind in "OSU":
+            self.behind[name] = series.array
+            numbers = np.arange(len(series), dtype=np.int32 if len(series) < 2**31 else np.int64)
+            self.columns.append(Column(name, numbers))
+            return
+        columns = self._from_pandas(name, series)
+        if columns[0].values.dtype.kind == "S" and "is_text" not in columns[0].meaning:
+            self.origins[name] = replace(self.origins[name], is_bytes=True)
+        self.columns += columns
 
     def _from_pandas(self, name: str, series: Any) -> list[Column]:
         dtype = series.dtype
@@ -201,3 +215,10 @@ class Table:
             return _columns_of(name, labels.values[codes], codes < 0, **labels.meaning)
         self.origins[name] = replace(self.origins[name], is_codes=True)
         return [Column(name, codes, {"missing": -1})]
+
+
+def stored_values(name: str, array: Any) -> Any:
+    """One of pandas' arrays as an output would hold it."""
+    values = Table({name: sys.modules["pandas"].Series(array, copy=False)}, set()).columns[0].values
+    assert isinstance(values, np.ndarray)
+    return values.view(np.int64) if values.dtype.kind in "mM" else values

@@ -16,6 +16,23 @@ def _on_host(values: Any) -> np.ndarray[Any, Any]:
     return np.asarray(values)
 
 
+def with_columns_left_behind(
+    datasets: dict[str, Dataset], behind: dict[str, Any]
+) -> dict[str, Dataset]:
+    """Puts pandas' own arrays in place of their sorted row numbers."""
+    whole = {}
+    for name, dataset in datasets.items():
+        whole[name] = dataset
+        if name not in behind:
+            continue
+        values = behind[name].take(_on_host(dataset.values))
+        whole[name] = Dataset(values, {"is_pandas": True})
+        if (missing := np.asarray(behind[name].isna())).any():
+            whole[name].type["mask"] = name.rpartition("/")[2] + "_missing"
+            whole[name + "_missing"] = Dataset(missing[_on_host(dataset.values)], {"dtype": "b1"})
+    return whole
+
+
 def _fields(name: str, dataset: Dataset, is_alone: bool) -> Iterator[tuple[str, Dataset]]:
     """A column, or each field of its records."""
     if "fields" not in dataset.type:
@@ -37,6 +54,8 @@ def _decoded(values: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
 
 def _restored(values: Any, meaning: dict[str, Any], missing: Any, origin: Origin | None) -> Any:
     dtype = origin.dtype if origin else None
+    if "is_pandas" in meaning:
+        return pd.Series(values, dtype=dtype, copy=False)
     if origin and origin.is_codes:
         return pd.Categorical.from_codes(values, dtype=dtype)
     if isinstance(dtype, pd.PeriodDtype):
@@ -66,7 +85,8 @@ def _restored(values: Any, meaning: dict[str, Any], missing: Any, origin: Origin
 def make_frame(datasets: dict[str, Dataset], origins: dict[str, Origin]) -> pd.DataFrame:
     plain: dict[str, Dataset] = {}
     for name, dataset in datasets.items():
-        on_host = Dataset(_on_host(dataset.values), dataset.type)
+        is_pandas = "is_pandas" in dataset.type
+        on_host = dataset if is_pandas else Dataset(_on_host(dataset.values), dataset.type)
         plain.update(_fields(name, on_host, len(datasets) == 1 or name == "data"))
     masks = {
         name: name[: name.rfind("/") + 1] + dataset.type["mask"]

@@ -24,12 +24,12 @@ _RESOURCES = (
 
 
 class _Call:
-    def __init__(self, name: str, comm: Any) -> None:
+    def __init__(self, name: str, comm: Any, in_memory: bool = False) -> None:
         if comm is not None:
             _ranks.check_comm(comm)
         self.name = f"ladle.{name}"
         self.comm = comm
-        self.sources = Sources()
+        self.sources = Sources(may_leave_behind=in_memory and comm is None)
 
     def send(
         self, document: Callable[[], dict[str, Any]], request: dict[str, Any]
@@ -86,11 +86,11 @@ class _Call:
 
 
 def one_job(kind: str, keys: dict[str, Any], comm: Any) -> Result:
-    call = _Call(kind, comm)
     keys = {key: value for key, value in keys.items() if value is not None}
     resources = {key: keys.pop(key) for key in _RESOURCES if key in keys}
     job = {key: keys.pop(key) for key in _BESIDE_THE_KIND if key in keys}
     in_memory = "output" not in keys
+    call = _Call(kind, comm, in_memory)
     job[kind] = {"output": kind} | keys
     by_rows = kind == "sort"
     reply = call.send(
@@ -104,6 +104,10 @@ def one_job(kind: str, keys: dict[str, Any], comm: Any) -> Result:
     if in_memory:
         names = (path.lstrip("/") for path in reply["paths"])
         datasets = {name: call.memory.datasets[name] for name in names}
+        if call.sources.behind:
+            from ._frames import with_columns_left_behind
+
+            datasets = with_columns_left_behind(datasets, call.sources.behind)
         return Result(entry, datasets, call.sources.origins(), groups_path)
     for name, origin in call.sources.origins().items():
         if origin.is_codes:

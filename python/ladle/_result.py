@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._columns import Origin
+from ._columns import Origin, stored_values
 from ._errors import Error
 from ._gpu import Library
 from ._memory import Dataset, Memory
@@ -64,6 +64,7 @@ class Result(Mapping[str, Any]):
     ) -> None:
         self.report = report
         self._origins = origins
+        self._encoded: dict[str, Any] = {}
         self._groups = groups.strip("/")
         if isinstance(datasets, OutputFile):
             self._output: OutputFile | None = datasets
@@ -84,7 +85,13 @@ class Result(Mapping[str, Any]):
     def __getitem__(self, name: str) -> Any:
         if name not in self:
             raise KeyError(f"{name!r} is not among the results: {', '.join(self)}")
-        return self._dataset(name.lstrip("/")).values
+        name = name.lstrip("/")
+        dataset = self._dataset(name)
+        if "is_pandas" not in dataset.type:
+            return dataset.values
+        if name not in self._encoded:
+            self._encoded[name] = stored_values(name, dataset.values)
+        return self._encoded[name]
 
     def __repr__(self) -> str:
         return f"<ladle.Result of {self.report['kind']}: {', '.join(self)}>"

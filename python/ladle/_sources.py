@@ -15,7 +15,7 @@ from ._result import Result
 # Keys whose value may be a source. Elsewhere, an array is just a list.
 _SOURCE_KEYS = {
     *("a", "b", "points", "to", "diagonal", "sum", "blocks", "file"),
-    *("weights", "shift", "segments", "offsets", "factors"),
+    *("weights", "shift", "factors"),
 }
 
 
@@ -49,9 +49,19 @@ def _names_in(value: Any) -> set[str]:
     return {str(one) for one in values}
 
 
+def _texts_in(value: Any) -> list[str]:
+    if isinstance(value, dict):
+        return _texts_in([*value, *value.values()])
+    if isinstance(value, list):
+        return [text for one in value for text in _texts_in(one)]
+    return [str(value)]
+
+
 class Sources:
-    def __init__(self) -> None:
+    def __init__(self, may_leave_behind: bool) -> None:
         self.held: dict[str, Source] = {}
+        self.behind: dict[str, Any] = {}  # as in Table
+        self._may_leave_behind = may_leave_behind
 
     def job(self, job: Any) -> Any:
         """The job with a name in place of each array, and nothing that JSON lacks."""
@@ -74,7 +84,7 @@ class Sources:
     def origins(self) -> dict[str, Origin]:
         """Of the tables' columns, the input's first."""
         found: dict[str, Origin] = {}
-        for source in self.held.values():
+        for source in sorted(self.held.values(), key=lambda source: source.role != "input"):
             found |= {name: origin for name, origin in source.origins.items() if name not in found}
         return found
 
@@ -123,37 +133,42 @@ class Sources:
     def _sort(self, keys: Any) -> Any:
         if not isinstance(keys, Mapping):
             return self._plain(keys)
-        joins = keys.get("join") or []
-        joins = [joins] if isinstance(joins, Mapping) else joins
-        joins = [join for join in joins if isinstance(join, Mapping)]
-        matched = {name for join in joins for name in _names_in(join.get("by"))}
-        # The input comes first, as its columns do.
-        done = {"input": self._table("input", keys.get("input"), matched)}
+        done = self._all_but_input(keys)
+        matched = {
+            name
+            for join in done.get("join") or ()
+            if isinstance(join, dict)
+            for name in _names_in(join.get("by"))
+        }
+        is_one_table = not isinstance(keys.get("input"), list | tuple)
+        may_leave = self._may_leave_behind and is_one_table and done.get("by") is not None
+        job = " ".join(_texts_in([*done.values()])) if may_leave else None
+        done["input"] = self._table("input", keys.get("input"), matched, job)
         for key in ("copy", "tables"):
-            if keys.get(key) and str(done["input"]) in self.held:
+            if done.get(key) and str(done["input"]) in self.held:
                 raise Error(f"`{key}` names objects of an input file, but the input is in memory.")
+        return done
+
+    def _join(self, keys: Any) -> Any:
+        if not isinstance(keys, Mapping):
+            return self._plain(keys)
+        done = self._all_but_input(keys)
+        matched = _names_in(done.get("to") or done.get("by"))
+        return done | {"input": self._table("joined", keys.get("input"), matched)}
+
+    def _all_but_input(self, keys: Mapping[str, Any]) -> dict[str, Any]:
+        done = {}
         for key, value in keys.items():
-            if key == "join" and len(joins) == (
-                1 if isinstance(value, Mapping) else len(value or ())
-            ):
-                done[key] = [self._join(join) for join in joins] or None
+            if key == "join" and value is not None:
+                joins = value if isinstance(value, list | tuple) else [value]
+                done[key] = [self._join(join) for join in joins]
+            elif key in ("segments", "offsets"):
+                done[key] = self._source(key, value)
             elif key != "input":
-                done[str(key)] = (
-                    self._source(key, value) if key == "segments" else self._plain(value)
-                )
+                done[str(key)] = self._plain(value)
         return done
 
-    def _join(self, keys: Mapping[str, Any]) -> dict[str, Any]:
-        matched = _names_in(keys.get("to") or keys.get("by"))
-        done = {"input": self._table("joined", keys.get("input"), matched)}
-        for key, value in keys.items():
-            if key != "input":
-                done[str(key)] = (
-                    self._source(key, value) if key == "offsets" else self._plain(value)
-                )
-        return done
-
-    def _table(self, role: str, value: Any, matched: set[str]) -> Any:
+    def _table(self, role: str, value: Any, matched: set[str], job: str | None = None) -> Any:
         if isinstance(value, Result):
             value = value._as_table()
         if value is None or _is_path(value):
@@ -168,5 +183,6 @@ class Sources:
         is_table = isinstance(value, Mapping | list | tuple | range) or is_pandas(value, "Series")
         if not is_table and not is_array(value):
             raise TypeError(f"a table is a path, an array, a dict or a frame, not {value!r}")
-        table = Table(value, matched)
+        table = Table(value, matched, job)
+        self.behind |= table.behind
         return self._hold(role, Source(table.columns, not table.is_bare, role, table.origins))

@@ -103,6 +103,13 @@ def test_a_frame_comes_back_as_pandas_would_sort_it(by):
     assert_frame_equal(ladle.sort(frame, by=by).to_pandas(), expected)
 
 
+def test_objects_that_the_job_does_not_name_follow_their_rows():
+    frame = pd.DataFrame({"k": [2, 3, 1], "text": ["é", None, "b"], "lists": [[1], [], [2, 3]]})
+    table = ladle.sort(frame, by="k", order="descending", limit=2)
+    assert_frame_equal(table.to_pandas(), frame.loc[[1, 0]].reset_index(drop=True))
+    assert list(table["text"]) == [b"", "é".encode()] and list(table["text_missing"]) == [1, 0]
+
+
 def test_a_named_index_comes_along_also_through_a_file():
     frame = every_kind_of_column().drop(columns="size").set_index("day")
     table = ladle.sort(frame, by="day", output="out.h5:/sorted")
