@@ -12,12 +12,19 @@ namespace ladle::sort {
 // piece's partials, followed by a checksum of the pieces that went into it.
 class GroupFolder {
  public:
-  // What the finished groups have shown.
+  // What the groups that it finished have shown.
   struct Findings {
     Index rows = 0;
     Word pieces = 0;  // the sum of their digests
     Index overflows = 0;
     Index missing_sums = 0;  // of integers
+
+    void add(const Findings& more) {
+      rows += more.rows;
+      pieces += more.pieces;
+      overflows += more.overflows;
+      missing_sums += more.missing_sums;
+    }
   };
 
   explicit GroupFolder(const GroupResult& result);

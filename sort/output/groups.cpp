@@ -4,10 +4,21 @@
 #include <limits>
 #include <utility>
 
+#include "framework/core/threads/workers.hpp"
+
 namespace ladle::sort {
 namespace {
 
 constexpr Index after_all = std::numeric_limits<Index>::max();
+// The pieces that a thread takes at a time: enough to pay for their copy from the device.
+constexpr Index least_stretch = 256;
+constexpr Index ample_stretch = Index{1} << 15;
+constexpr Index most_stretches = 4096;
+
+Index workers_in(HostBytes buffer, const Problem& problem, const ThreadPool& threads) {
+  const Bytes least = std::max(16 * KiB, size_of<Piece> + size_of<Word> + widest_partial(problem));
+  return std::clamp<Index>(buffer.size() / least, 1, threads.size());
+}
 
 }  // namespace
 
@@ -16,6 +27,7 @@ Groups::Groups(const Problem& problem, DeviceChunk& chunk, Staging& staging,
     : chunk_(chunk),
       staging_(staging),
       buffer_(buffer),
+      workers_(workers_in(buffer, problem, staging.threads())),
       comm_(comm),
       log_(log),
       boundaries_(chunk, comm, problem.group_keys),
@@ -46,16 +58,51 @@ void Groups::open_window(Range rows) {
     }
     if (rank == comm_.rank()) leaving_ = last_;
   }
+  if (range_key_ != nullptr) return;
+  for (Start& start : starts_) start.group += entering_.number + 1;
 }
 
-Groups::Survey Groups::survey() const {
-  Survey found{.rows = window_.rows.size()};
-  for (PieceReader piece(window_, 0, {}, 0, staging_, buffer_); !piece.done(); piece.advance()) {
+HostBytes Groups::buffer_of(Index worker) const {
+  return buffer_.subspan(even_share(buffer_.size(), workers_, worker));
+}
+
+Groups::Stretch Groups::survey(Range pieces, HostBytes buffer) const {
+  Stretch found;
+  for (PieceReader piece(window_, pieces, {}, 0, staging_, buffer); piece.index() < pieces.end;
+       piece.advance()) {
     found.pieces += piece.digest();
     if (!piece.opens_group()) continue;
-    ++found.opened;
     found.last_opener = piece.index();
-    found.last = {range_key_ != nullptr ? number_in_range(piece.key()) : -1, piece.row()};
+    found.last_row = piece.row();
+    if (range_key_ != nullptr) found.last_key = piece.key();
+    if (found.opened++ > 0) continue;
+    found.first_opener = found.last_opener;
+    found.first_key = found.last_key;
+  }
+  return found;
+}
+
+// Also finds the starts, whose groups count from the window's first unless they are a range's.
+Groups::Survey Groups::survey() {
+  const Index pieces = window_.pieces.size();
+  const Index count = workers_ == 1 ? 1
+                                    : std::min({std::max(2 * workers_, pieces / ample_stretch),
+                                                ceil_div(pieces, least_stretch), most_stretches});
+  std::vector<Stretch> stretches(count);
+  for_each_on_workers(staging_.threads(), workers_, {0, count}, [&](Index worker, Index index) {
+    stretches[index] = survey(even_share(pieces, count, index), buffer_of(worker));
+  });
+  Survey found{.rows = window_.rows.size()};
+  starts_.clear();
+  for (const Stretch& stretch : stretches) {
+    found.pieces += stretch.pieces;
+    if (stretch.opened == 0) continue;
+    const bool has_range = range_key_ != nullptr;
+    starts_.push_back(
+        {has_range ? number_in_range(stretch.first_key) : found.opened, stretch.first_opener});
+    found.opened += stretch.opened;
+    found.last_opener = stretch.last_opener;
+    found.last = {has_range ? number_in_range(stretch.last_key) : -1, stretch.last_row};
   }
   return found;
 }
@@ -93,10 +140,6 @@ void Groups::reduce(int column) {
   }
 }
 
-PieceReader Groups::read(const Result& result, ConstDeviceBytes partials, Index first) const {
-  return {window_, first, partials, result.folder.partial_bytes(), staging_, buffer_};
-}
-
 // Each rank sends the next what is folded of the group that leaves its window, and the last sends
 // it to the root, which this returns. Floats must be added in order, so a rank whose window lies
 // inside one group waits its turn.
@@ -115,8 +158,9 @@ Groups::Folded Groups::pass_on(Result& result, ConstDeviceBytes partials) {
     std::vector<HostBytes> receives(ranks);
     if (turns[me] == turn) {
       leaving = result.folded;
-      for (PieceReader piece = read(result, partials, surveys_[me].last_opener); !piece.done();
-           piece.advance()) {
+      for (PieceReader piece(window_, {surveys_[me].last_opener, window_.pieces.size()}, partials,
+                             result.folder.partial_bytes(), staging_, buffer_);
+           !piece.done(); piece.advance()) {
         result.folder.fold(leaving.data(), piece);
       }
       sends[(me + 1) % ranks] = leaving;
@@ -128,37 +172,54 @@ Groups::Folded Groups::pass_on(Result& result, ConstDeviceBytes partials) {
 }
 
 void Groups::write(Result& result, ConstDeviceBytes partials, Range groups) {
-  PieceReader piece = read(result, partials, groups.empty() ? window_.pieces.size() : 0);
-  GroupFolder& folder = result.folder;
-  std::byte* const folded = result.folded.data();
-  Open open = entering_;
-  const auto open_next = [&] {
-    open.first_row = piece.row();
-    if (piece.done()) return void(open.number = after_all);
-    open.number = range_key_ != nullptr ? number_in_range(piece.key()) : open.number + 1;
-    folder.fold(folded, piece);
-    piece.advance();
-  };
-  if (open.number < 0) open_next();
-
-  Index number = groups.begin;
+  const Bytes row_bytes = result.folder.row_bytes();
+  Start next{groups.begin, 0};
   result.appender.append(groups.size(), [&](HostBytes to) {
-    for (Bytes at = 0; at < to.size(); at += folder.row_bytes(), ++number) {
-      const Index key = range_.begin + number;
-      if (number < open.number) {
-        folder.finish(nullptr, {open.first_row, open.first_row}, key, &to[at]);
-        continue;
-      }
-      for (; !piece.opens_group(); piece.advance()) folder.fold(folded, piece);
-      folder.finish(folded, {open.first_row, piece.row()}, key, &to[at]);
-      open_next();
-    }
+    // Threads take the groups from one start to the next.
+    const Range batch{next.group, next.group + to.size() / row_bytes};
+    const auto first = std::ranges::upper_bound(starts_, batch.begin, {}, &Start::group);
+    const auto last = std::ranges::lower_bound(starts_, batch.end, {}, &Start::group);
+    std::vector<Start> bounds{next};
+    bounds.insert(bounds.end(), first, last);
+    bounds.push_back({batch.end, last == starts_.end() ? window_.pieces.size() : last->piece});
+    const Range parts{0, std::ssize(bounds) - 1};
+    for_each_on_workers(
+        staging_.threads(), std::min(workers_, parts.size()), parts, [&](Index worker, Index part) {
+          const Range mine{bounds[part].group, bounds[part + 1].group};
+          const PieceReader pieces(window_, {bounds[part].piece, bounds[part + 1].piece}, partials,
+                                   result.folder.partial_bytes(), staging_, buffer_of(worker));
+          const Index end =
+              fill(result, pieces, mine, to.from((mine.begin - batch.begin) * row_bytes));
+          if (mine.end == batch.end) next = {batch.end, end};
+        });
   });
+}
+
+// Writes a row for each of `groups`, and returns the piece that follows them.
+Index Groups::fill(Result& result, PieceReader piece, Range groups, HostBytes to) {
+  GroupFolder folder = result.folder;
+  Folded folded = result.folded;
+  std::byte* row = to.data();
+  for (Index number = groups.begin; number < groups.end; ++number, row += folder.row_bytes()) {
+    const bool was_open = number == entering_.number;
+    const Index first_row = was_open ? entering_.first_row : piece.row();
+    if (!was_open && !piece.done() &&
+        (range_key_ == nullptr || number_in_range(piece.key()) == number)) {
+      folder.fold(folded.data(), piece);
+      piece.advance();
+    }
+    for (; !piece.opens_group(); piece.advance()) folder.fold(folded.data(), piece);
+    folder.finish(folded.data(), {first_row, piece.row()}, range_.begin + number, row);
+  }
+  const std::lock_guard lock(findings_mutex_);
+  result.findings.add(folder.findings());
+  return piece.index();
 }
 
 void Groups::finish(Index rows) {
   // The root ends the open group, and all ranks share the empty ones after it.
   window_ = {.rows = {rows, rows}};
+  starts_.clear();
   entering_ = comm_.is_root() ? last_ : Open{after_all, rows};
   const Index written = std::max<Index>(last_.number, 0);
   for (Result& result : results_) {
@@ -170,7 +231,7 @@ void Groups::finish(Index rows) {
 
 void Groups::report(const Result& result, Index rows) {
   const std::string& path = result.wanted.dataset.path;
-  GroupFolder::Findings findings = result.folder.findings();
+  GroupFolder::Findings findings = result.findings;
   comm_.all_reduce(bytes_of(findings).as<Word>(), Reduction::sum);
   if (findings.rows != rows) {
     fail_check(

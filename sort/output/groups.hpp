@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -41,6 +42,21 @@ class Groups {
     Index first_row = 0;
   };
 
+  // A place among the window's pieces from which a thread can go on alone.
+  struct Start {
+    Index group = 0;
+    Index piece = 0;
+  };
+  // What some of a window's pieces hold.
+  struct Stretch {
+    Word pieces = 0;  // the sum of their digests
+    Index opened = 0;
+    Index first_opener = 0;
+    Index last_opener = 0;
+    Index last_row = 0;  // at which that one begins
+    Word first_key = 0;  // in a range
+    Word last_key = 0;
+  };
   // What one window holds.
   struct Survey {
     Index rows = 0;
@@ -53,20 +69,25 @@ class Groups {
   struct Result {
     const GroupResult& wanted;
     Appender& appender;
-    GroupFolder folder;
-    Folded folded;  // of the group that is open where this rank's window begins
+    const GroupFolder folder;  // each thread works with a copy
+    Folded folded;             // of the group that is open where this rank's window begins
+    GroupFolder::Findings findings;
   };
 
-  Survey survey() const;
+  HostBytes buffer_of(Index worker) const;
+  Stretch survey(Range pieces, HostBytes buffer) const;
+  Survey survey();
   Index number_in_range(Word key) const;
-  PieceReader read(const Result& result, ConstDeviceBytes partials, Index first) const;
   Folded pass_on(Result& result, ConstDeviceBytes partials);
   void write(Result& result, ConstDeviceBytes partials, Range groups);
+  Index fill(Result& result, PieceReader piece, Range groups, HostBytes to);
   void report(const Result& result, Index rows);
 
   DeviceChunk& chunk_;
   Staging& staging_;
   HostBytes buffer_;
+  Index workers_;  // that share it
+  std::mutex findings_mutex_;
   Comm& comm_;
   JobLog& log_;
   BoundaryCheck boundaries_;
@@ -77,6 +98,7 @@ class Groups {
 
   // Of the current round of windows.
   WindowPieces window_;
+  std::vector<Start> starts_;  // each at a piece that opens its group
   std::vector<Survey> surveys_;
   Open entering_;  // this rank's window
   Open leaving_;

@@ -19,17 +19,19 @@ struct WindowPieces {
 };
 
 // Walks a window's pieces and their partials on the host, a buffer at a time. Past the last piece
-// it stands at the window's end, as if a group opened there.
+// it stands at the window's end, as if a group opened there. It brings no more than `walk`, but
+// for the piece that it stands at.
 class PieceReader {
  public:
-  PieceReader(const WindowPieces& window, Index first, ConstDeviceBytes partials,
+  PieceReader(const WindowPieces& window, Range walk, ConstDeviceBytes partials,
               Bytes partial_bytes, Staging& staging, HostBytes buffer)
       : window_(window),
         all_partials_(partials),
         partial_bytes_(partial_bytes),
         staging_(staging),
         buffer_(buffer),
-        index_(first) {
+        end_(walk.end),
+        index_(walk.begin) {
     load();
   }
 
@@ -61,7 +63,7 @@ class PieceReader {
   void load() {
     const Index most = buffer_.size() / (size_of<Piece> + window_.key_bytes + partial_bytes_);
     LADLE_ASSERT(most > 0);
-    held_ = {index_, std::min(index_ + most, window_.pieces.size())};
+    held_ = {index_, std::min({index_ + most, std::max(end_, index_) + 1, window_.pieces.size()})};
     HostBytes room = buffer_;
     const auto download = [&](ConstDeviceBytes items, Bytes width) {
       const HostBytes to = room.first(held_.size() * width);
@@ -79,6 +81,7 @@ class PieceReader {
   Bytes partial_bytes_;
   Staging& staging_;
   HostBytes buffer_;
+  Index end_;
   Index index_;
   Range held_;
   ConstHostBytes pieces_;
