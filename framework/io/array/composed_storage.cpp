@@ -6,11 +6,6 @@
 namespace ladle {
 namespace {
 
-void cover(DecodeNeed& need, const DecodeNeed& other) {
-  need = {std::max(need.least, other.least), std::max(need.useful, other.useful),
-          std::max(need.current, other.current)};
-}
-
 class SideBySide final : public Storage {
  public:
   explicit SideBySide(std::vector<std::pair<StoragePtr, Shape>> columns)
@@ -21,7 +16,7 @@ class SideBySide final : public Storage {
     DecodeNeed need;
     Bytes whole = 0;
     for (const auto& [storage, shape] : columns_) {
-      cover(need, storage->decode_need(threads));
+      need = larger_of(need, storage->decode_need(threads));
       whole = checked_add(whole, checked_multiply(element_count(shape), size_of<double>));
     }
     need.useful += whole;
@@ -78,7 +73,7 @@ DecodeNeed JoinedStorage::decode_need(int threads) const {
   DecodeNeed most;
   for (Index i = 0; i < parts(); ++i) {
     if (starts_[i] == starts_[i + 1]) continue;
-    cover(most, parts_[i]->decode_need(threads));
+    most = larger_of(most, parts_[i]->decode_need(threads));
   }
   return most;
 }

@@ -15,8 +15,10 @@ class UnlessMasked final : public Array {
   DecodeNeed decode_need(int threads) const override {
     const DecodeNeed ours = values_->decode_need(threads);
     const DecodeNeed theirs = mask_->decode_need(threads);
-    return {std::max(ours.least, theirs.least), ours.useful + theirs.useful,
-            ours.current + theirs.current};
+    DecodeNeed both = larger_of(ours, theirs);
+    both.useful = ours.useful + theirs.useful;
+    both.current = ours.current + theirs.current;
+    return both;
   }
 
   void read(const Box& box, Layout layout, HostBytes to, ReadContext& context) const override {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -130,6 +131,17 @@ void File::truncate(Bytes size) const {
 void File::start_write_back(Bytes offset, Bytes size) const {
   // Only a hint: sync() reports any error.
   if (size > 0) sync_file_range(descriptor_, offset, size, SYNC_FILE_RANGE_WRITE);
+}
+
+bool File::is_on_disk_alone(Bytes offset) const {
+  if (lseek(descriptor_, offset, SEEK_DATA) != offset) return false;
+  posix_fadvise(descriptor_, 0, 0, POSIX_FADV_RANDOM);
+  char byte = 0;
+  const iovec place{&byte, 1};
+  const bool would_wait =
+      preadv2(descriptor_, &place, 1, offset, RWF_NOWAIT) < 0 && errno == EAGAIN;
+  posix_fadvise(descriptor_, 0, 0, POSIX_FADV_NORMAL);
+  return would_wait;
 }
 
 void File::sync() const {

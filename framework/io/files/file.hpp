@@ -33,6 +33,8 @@ class File {
   // Starts writing a range to the disk, so that a later sync() has little left to wait for.
   void start_write_back(Bytes offset, Bytes size) const;
   void sync() const;
+  // Whether reading that byte would wait for the disk. False where the system cannot tell.
+  bool is_on_disk_alone(Bytes offset) const;
 
   // Does what closing it would: NFS sends what was written, so that hosts that open it see that.
   void flush() const;

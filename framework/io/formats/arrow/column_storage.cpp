@@ -12,6 +12,7 @@ using Form = TableColumn::Form;
 
 constexpr Bytes ample_tile = 8 * MiB;  // beside which a group's dictionary costs little
 constexpr Index furthest_ahead = 64;
+constexpr double byte_seconds = 1e-9;
 
 // Tiles are rows of one group, as many as suit the cache. Each is decoded from the page it starts
 // in.
@@ -39,7 +40,7 @@ class ColumnStorage final : public Storage {
     return {
         DecodeCache::room_for(tile(std::max(32 * KiB, work_ / 8)), work_),
         std::max(threads + 2, 12) * DecodeCache::room_for(tile(std::max(ample_tile, work_)), work_),
-        tile(work_)};
+        tile(work_), byte_seconds};
   }
 
   void read(const Window& window, ReadContext& context) const override {

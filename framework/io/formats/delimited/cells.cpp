@@ -21,7 +21,7 @@ constexpr std::array usual_dates{"%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d",  "%d.%m.%Y"
                                  "%d-%b-%Y", "%d %b %Y", "%b %d, %Y", "%b %d %Y"};
 constexpr std::array usual_times{" %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p"};
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
 
 bool take(std::string_view& cell, std::string_view start) {
   if (!cell.starts_with(start)) return false;
@@ -89,10 +89,15 @@ Readings plain_readings(std::string_view cell, Traits& traits) {
   }
   traits.leading_zero |= digits.size() > 1 && digits[0] == '0';
   const bool is_negative = digits.size() < cell.size();
-  const auto size = plain_integer<std::uint64_t>(digits);
-  traits.long_integer |= !size || *size >> 53 != 0;
-  if (!size) return only(real);
-  const bool is_integer = *size <= std::uint64_t{INT64_MAX} + (is_negative ? 1 : 0);
+  // Digits compare as their numbers do, which is faster than to parse them.
+  const std::string_view size =
+      digits.substr(std::min(digits.find_first_not_of('0'), digits.size()));
+  const auto is_at_most = [&](std::string_view most) {
+    return size.size() != most.size() ? size.size() < most.size() : size <= most;
+  };
+  traits.long_integer |= !is_at_most("9007199254740991");  // 2^53 - 1
+  if (!is_at_most("18446744073709551615")) return only(real);
+  const bool is_integer = is_at_most(is_negative ? "9223372036854775808" : "9223372036854775807");
   return only(real) | (is_integer ? only(integer) : 0) | (is_negative ? 0 : only(natural));
 }
 

@@ -128,6 +128,7 @@ Rows keep_rows(HostSpan<char> text, const Dialect& dialect) {
   for_each_line({text.begin(), text.end()}, dialect, [&](const Line& line) {
     if (line.kind == Line::Kind::row) {
       end = copy_row(line.text, dialect, end);
+      rows.is_unchanged &= end == line.text.end() && *end == '\n';
       *end++ = '\n';
       ++rows.count;
     } else if (line.kind == Line::Kind::comment && rows.doubtful.empty()) {
@@ -137,6 +138,7 @@ Rows keep_rows(HostSpan<char> text, const Dialect& dialect) {
     return true;
   });
   rows.text = {text.data(), end};
+  rows.is_unchanged &= end == text.end() && !drops_blanks(dialect);
   return rows;
 }
 

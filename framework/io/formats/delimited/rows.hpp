@@ -38,6 +38,7 @@ struct Rows {
   std::string_view text;
   Index count = 0;
   bool unclosed = false;
+  bool is_unchanged = true;
   std::string doubtful;  // the first comment that could be a row
 };
 

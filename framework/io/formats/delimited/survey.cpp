@@ -93,7 +93,7 @@ class Surveyor {
                            HostBytes(memory_).from(cell_bytes))) {
       return false;
     }
-    blocks.push_back({block, {0, rows.count}});
+    blocks.push_back({block, {0, rows.count}, rows.is_unchanged});
     found.columns.resize(is_array_ ? 2 : columns, {.readings = is_array_ ? numbers : typed});
     const bool is_utf8 = file_.arrow.is_utf8(rows.text);
     for (Index column = 0; column < columns; ++column) {

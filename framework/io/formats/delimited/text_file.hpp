@@ -16,6 +16,7 @@ inline constexpr Bytes longest_row = 32 * MiB;
 struct Block {
   Range bytes;  // of the text, once inflated
   Range rows;
+  bool is_tidy = false;  // its text is just what the parser is to see
 };
 
 struct TextFile {

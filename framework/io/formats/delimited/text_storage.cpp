@@ -34,7 +34,13 @@ class TextStorage final : public Storage {
   // A sort reads a column at a time, and a solve reads its matrix several times.
   DecodeNeed decode_need(int threads) const override {
     const Bytes kept = file_->dialect.columns > 1 ? need_.all : 0;
-    return {need_.largest, (threads + 1) * need_.largest + kept};
+    const Bytes row_bytes = ceil_div(need_.all, std::max<Index>(need_.rows, 1));
+    const double cell_seconds =
+        3e-8 + 3e-9 * static_cast<double>(row_bytes) / static_cast<double>(file_->dialect.columns);
+    return {.least = need_.largest,
+            .useful = (threads + 1) * need_.largest + kept,
+            .byte_seconds = cell_seconds / static_cast<double>(null_.size()),
+            .shared_row_bytes = kept > 0 ? row_bytes : 0};
   }
 
   void read(const Window& window, ReadContext& context) const override {
@@ -77,8 +83,9 @@ class TextStorage final : public Storage {
     if (file_->data.read(block.bytes.begin, lines.bytes()) != lines.size()) fail_changed();
     if (std::memchr(lines.data(), 0, lines.size()) != nullptr) fail_changed();
     work[lines.size()] = std::byte{0};
-    const Rows rows = keep_rows(lines, file_->dialect);
-    if (!file_->arrow.split(rows.text, file_->dialect.delimiter,
+    const std::string_view rows = block.is_tidy ? std::string_view(lines.begin(), lines.end())
+                                                : keep_rows(lines, file_->dialect).text;
+    if (!file_->arrow.split(rows, file_->dialect.delimiter,
                             file_->cells_in(tile, block.rows.size()),
                             work.from(text_room(block)))) {
       fail_changed();
@@ -124,6 +131,7 @@ void BlockNeed::add(const TextFile& file) {
     largest =
         std::max(largest, DecodeCache::room_for(tile_bytes(file, block), work_bytes(file, block)));
     all += DecodeCache::room_for(tile_bytes(file, block), 0);
+    rows += block.rows.size();
   }
 }
 

@@ -14,6 +14,7 @@ struct TypedColumn {
 struct BlockNeed {
   Bytes largest = 0;  // with its work
   Bytes all = 0;
+  Index rows = 0;
 
   void add(const TextFile& file);
 };

@@ -50,7 +50,8 @@ class ChunkedStorage final : public Storage {
     return {std::min(whole, least_for_slices().value_or(whole)),
             checked_multiply(kept, DecodeCache::room_for(tile_bytes(), 0)) +
                 decoding * DecodeCache::room_for(0, work_bytes()),
-            checked_multiply(band, DecodeCache::room_for(tile_bytes(), 0))};
+            checked_multiply(band, DecodeCache::room_for(tile_bytes(), 0)),
+            layout_.pipeline.byte_seconds(), layout_.by_library};
   }
 
   void read(const Window& window, ReadContext& context) const override {

@@ -114,6 +114,17 @@ bool Pipeline::can_decode() const {
   });
 }
 
+double Pipeline::byte_seconds() const {
+  double seconds = 0;
+  for (const Filter filter : filters_) {
+    const bool goes_bit_by_bit = filter.id == H5Z_FILTER_SCALEOFFSET ||
+                                 filter.id == H5Z_FILTER_NBIT || filter.id == H5Z_FILTER_SZIP;
+    const bool is_light = filter.id == H5Z_FILTER_SHUFFLE || filter.id == H5Z_FILTER_FLETCHER32;
+    seconds += goes_bit_by_bit ? 8e-9 : is_light ? 3e-10 : 1.5e-9;
+  }
+  return seconds;
+}
+
 // h5py puts the checksum last, and netCDF first.
 bool Pipeline::can_stream() const {
   auto next = filters_.begin();

@@ -13,6 +13,7 @@ class Pipeline {
   bool empty() const { return filters_.empty(); }
   bool can_decode() const;
   bool can_stream() const;
+  double byte_seconds() const;  // to undo them on one core, roughly
 
   // decode() needs two buffers of this size, for a chunk of `chunk` bytes.
   static Bytes buffer_bytes(Bytes chunk) { return chunk + chunk / 64 + 256; }
