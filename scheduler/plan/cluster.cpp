@@ -43,14 +43,20 @@ const Profile& Cluster::profile_for(int ranks, bool cached_scratch) const {
   return profile;
 }
 
-std::vector<Strategy> Cluster::strategies(const Job& job, int ranks,
-                                          const Footprint& budget) const {
+std::vector<Strategy> Cluster::strategies(const Job& job, int ranks, const Footprint& budget,
+                                          double uncached) const {
   const Backend of_ranks = backend() == name_of(Backend::cuda) ? Backend::cuda : Backend::cpu;
   const auto with = [&](bool cached_scratch) {
-    return job.strategies({ranks, topology_.threads, budget, profile_for(ranks, cached_scratch),
-                           device_, of_ranks, topology_.transport,
-                           std::min(ranks, topology_.ranks_per_host), std::nullopt,
-                           checkpoint_every_});
+    std::optional<Profile> cold;
+    if (uncached > 0) {
+      double& rate = cold.emplace(profile_for(ranks, cached_scratch)).machine.file_read;
+      const double disk = std::min(rate, profile_for(ranks, false).machine.scratch_read);
+      rate = 1 / (uncached / disk + (1 - uncached) / rate);
+    }
+    return job.strategies({ranks, topology_.threads, budget,
+                           cold ? *cold : profile_for(ranks, cached_scratch), device_, of_ranks,
+                           topology_.transport, std::min(ranks, topology_.ranks_per_host),
+                           std::nullopt, checkpoint_every_});
   };
   std::vector<Strategy> strategies = with(false);
   const Strategy* chosen = choose_strategy(strategies, budget);

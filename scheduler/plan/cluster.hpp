@@ -26,7 +26,9 @@ class Cluster {
   std::optional<double> checkpoint_every() const { return checkpoint_every_; }
   const std::string& backend() const { return calibration_.identity.backend; }
 
-  std::vector<Strategy> strategies(const Job& job, int ranks, const Footprint& budget) const;
+  // `uncached` is the share of the job's inputs that must come from the disk.
+  std::vector<Strategy> strategies(const Job& job, int ranks, const Footprint& budget,
+                                   double uncached = 0) const;
 
   // The one of those that would run, if any fits.
   std::optional<Strategy> best(const Job& job, int ranks, const Footprint& budget) const;

@@ -9,6 +9,7 @@
 #include "framework/io/output/output.hpp"
 #include "framework/job/paths.hpp"
 #include "scheduler/plan/explain.hpp"
+#include "scheduler/plan/page_cache.hpp"
 #include "scheduler/plan/spill.hpp"
 #include "scheduler/report/text.hpp"
 
@@ -314,8 +315,10 @@ void Planner::record(const Candidate& candidate, const Placement& placement) {
   const Job& job = *examined_.at(assignment.task).job;
   const auto ranks = static_cast<int>(assignment.ranks.size());
   JobReport& report = reports_[assignment.task];
-  record_plan(*cluster_.best(job, ranks, assignment.budget), assignment.ranks, assignment.stated,
-              report);
+  const Strategy chosen = cluster_.best(job, ranks, assignment.budget).value();
+  record_plan(chosen, assignment.ranks, assignment.stated, report);
+  report.predicted_seconds = seconds_with_page_cache(
+      chosen, job, examined_.at(assignment.task).inputs, cluster_, ranks, assignment.budget);
   report.alternatives =
       explain_choice(job, cluster_, ranks, candidate.ranks_fixed, assignment.budget);
   report.start = wave_start_ + placement.start;

@@ -8,6 +8,7 @@
 #include "framework/io/output/memory_output.hpp"
 #include "framework/io/output/output.hpp"
 #include "scheduler/plan/explain.hpp"
+#include "scheduler/plan/page_cache.hpp"
 #include "scheduler/plan/spill.hpp"
 #include "scheduler/report/progress.hpp"
 #include "scheduler/run/join.hpp"
@@ -114,6 +115,10 @@ class JobRun {
     for (int attempt = 1;; ++attempt) {
       const Strategy strategy = agreed_strategy();
       record_plan(strategy, assignment_.ranks, assignment_.stated, report_);
+      if (group_.is_root()) {
+        report_.predicted_seconds = seconds_with_page_cache(strategy, *job_, view_.seen_here(),
+                                                            stage_.cluster, group_.size(), budget_);
+      }
       report_.predicted = larger_of(strategy.memory, predicted_before_);
       try {
         std::unique_ptr<Job> sequel = attempt_to_run(strategy);
