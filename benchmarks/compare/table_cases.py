@@ -4,6 +4,8 @@ Inputs are made, and both sides' results checked, with CuPy where there is a GPU
 """
 
 import importlib
+import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -135,6 +137,7 @@ def where(bench: Bench) -> Rows:
     read = bench.peer("read", bench.folder / "rows.h5")
     case = f"Keep 1% of {rows} rows, and sort them"
     yield Row(case, "a threaded read", run.seconds, read.seconds)
+    yield Row(f"{case}, less the start of CUDA", "a threaded read", run.job_seconds, read.seconds)
     remove(bench, "rows")
 
 
@@ -164,6 +167,13 @@ def keyed_table(bench: Bench, rows: int, payload: str) -> Columns:
     return {"id": keys, **uniform(bench, rows, payload, 7)}
 
 
+def evict(path: Path) -> None:
+    """From the page cache."""
+    with path.open("rb") as file:
+        os.fsync(file)
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def wide_table(bench: Bench) -> Rows:
     rows = bench.size((7 << 29) // 40)
     table = keyed_table(bench, rows, "wxyz")
@@ -180,6 +190,11 @@ def wide_table(bench: Bench) -> Rows:
         run = bench.ladle("sort", job | keys, *budgets(budget))
         require(bench, run.output, wanted | results)
         yield Row(case, "DuckDB's plain sort", run.seconds, peer)
+    evict(bench.folder / "rows.h5")
+    cold = replace(bench, repeats=1).ladle("sort", job, *budgets(budget))
+    require(bench, cold.output, wanted)
+    predicted = cold.entry["predicted_seconds"]
+    yield Row("The same table, not in the page cache", "its plan", cold.job_seconds, predicted)
     remove(bench, "rows")
 
 
@@ -194,4 +209,31 @@ def csv(bench: Bench) -> Rows:
     remove(bench, "rows")
 
 
-SUITES = {"cuda": [expression, wide_table, join, where, groups, csv], "cpu": []}
+def table_scaling(bench: Bench) -> Rows:
+    """Ten times the rows, under the same budgets, should take at most 13 times as long."""
+    rows, mib = bench.size(2_000_000), 1 << 20
+    jobs = {
+        "Join": {"join": {"input": "theirs.h5:/", "by": "id"}, "by": []},
+        "Group": {"by": "id", "groups": True},
+    }
+    seconds: dict[tuple[str, int], list[float]] = {}
+    for count in (rows, 10 * rows):
+        theirs = keyed_table(bench, count, "xyz")
+        write(bench, "theirs", theirs, parquet=False)
+        write(bench, "ours", {"id": theirs["id"][shuffled(bench, count, 8)]}, parquet=False)
+        wanted = ordered(theirs, "id")
+        for name, job in jobs.items():
+            for budget in (4096 * mib, 8 * mib):
+                run = bench.ladle("sort", {"input": "ours.h5:/", **job}, *budgets(budget))
+                if name == "Join":
+                    require(bench, run.output, wanted, "id")
+                else:
+                    require(bench, run.output, {"ladle/groups/keys/id": wanted["id"]})
+                seconds.setdefault((name, budget), []).append(run.job_seconds)
+    for (name, budget), (small, large) in seconds.items():
+        case = f"{name} {10 * rows} rows, budgets of {budget // mib} MiB"
+        yield Row(case, "Ten times a tenth of them", large, 10 * small)
+    remove(bench, "ours", "theirs")
+
+
+SUITES = {"cuda": [expression, wide_table, join, where, groups, csv], "cpu": [table_scaling]}

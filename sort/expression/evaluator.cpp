@@ -65,6 +65,11 @@ Bytes Recipe::widest_input() const {
   return widest;
 }
 
+bool Recipe::is_reproducible() const {
+  return std::ranges::all_of(steps_,
+                             [](const Step& step) { return step.program->is_reproducible(); });
+}
+
 Bytes Recipe::device_bytes(Index rows) const {
   Arena<Space::device> sizing;
   const Evaluator::Buffers buffers(sizing, *this, rows);
@@ -106,7 +111,8 @@ void Recipe::evaluate(const TableSource& table, Range rows, HostBytes to,
       const Evaluation evaluation = program.evaluation(program.instructions.data(), loads.data(),
                                                        guarded_ ? addresses[0] : nullptr,
                                                        addresses[inputs_.size() + step], &fault);
-      for (Index item = 0; item < stretch.size() * evaluation.width; ++item) evaluation(item);
+      const auto [loop, items] = program.loop(evaluation, stretch.size());
+      cpu::run_here(loop, items);
       check(step, fault, table, stretch.begin);
     }
   });
@@ -149,6 +155,11 @@ Evaluator::Evaluator(const Recipe& recipe, Index rows, DeviceBytes memory,
 
 void Evaluator::evaluate(const TableSource& table, Range rows, DeviceBytes to) {
   const Bytes row_bytes = recipe_.steps_.back().program->row_bytes();
+  if (recipe_.is_on_host()) {
+    return upload_rows(context_.staging, rows, row_bytes, to, [&](Range part, HostBytes piece) {
+      recipe_.evaluate(table, part, piece, context_.reads);
+    });
+  }
   for (Index index = 0; index < ceil_div(rows.size(), rows_); ++index) {
     const Range slice = chunk_of(rows.size(), rows_, index);
     evaluate_slice(table, shifted(slice, rows.begin), to.from(slice.begin * row_bytes));
@@ -160,9 +171,14 @@ void Evaluator::evaluate_slice(const TableSource& table, Range rows, DeviceBytes
   const Index inputs = std::ssize(recipe_.inputs_);
   for (Index index = 0; index < inputs; ++index) {
     const PlainColumn& input = recipe_.inputs_[index];
-    upload_rows(
-        context_.staging, rows, input.row_bytes, arrays[index].first(rows.size() * input.row_bytes),
-        [&](Range part, HostBytes piece) { input.read(table, part, piece, context_.reads); });
+    const DeviceBytes array = arrays[index].first(rows.size() * input.row_bytes);
+    if (input.column && !input.derivation) {
+      table.load(*input.column, rows, array, context_);
+      continue;
+    }
+    upload_rows(context_.staging, rows, input.row_bytes, array, [&](Range part, HostBytes piece) {
+      input.read(table, part, piece, context_.reads);
+    });
   }
   const Index steps = std::ssize(recipe_.steps_);
   for (Index step = 0; step < steps; ++step) {
@@ -170,7 +186,8 @@ void Evaluator::evaluate_slice(const TableSource& table, Range rows, DeviceBytes
         buffers_.code[step].instructions.data(), buffers_.code[step].loads.data(),
         recipe_.guarded_ ? arrays[0].data() : nullptr,
         (step + 1 == steps ? to : arrays[inputs + step]).data(), buffers_.faults.data() + step);
-    kernels_.run(*stream_, evaluation, rows.size() * evaluation.width, nullptr);
+    const auto [loop, items] = recipe_.steps_[step].program->loop(evaluation, rows.size());
+    kernels_.run(*stream_, loop, items, nullptr);
   }
   stream_->synchronize();
   std::vector<Least> faults(steps);

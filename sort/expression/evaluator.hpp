@@ -24,6 +24,11 @@ class Recipe {
   Bytes device_bytes(Index rows) const;
   Index rows_within(Bytes device_room, Index most_rows) const;
 
+  bool is_reproducible() const;
+  // From now on an Evaluator has the host's threads run it, and holds no inputs.
+  void keep_on_host() { is_on_host_ = true; }
+  bool is_on_host() const { return is_on_host_; }
+
   // On this thread, by the code that the device runs.
   void evaluate(const TableSource& table, Range rows, HostBytes to, ReadContext& context) const;
 
@@ -44,6 +49,7 @@ class Recipe {
   std::vector<PlainColumn> inputs_;
   std::vector<Step> steps_;
   bool guarded_;  // by the first input
+  bool is_on_host_ = false;
 };
 
 // Runs a recipe on the device, for one thread.

@@ -95,6 +95,8 @@ Fragment compare(Fragment a, Fragment b, int orders) {
       std::swap(a, b);
       orders = (orders & (equal | unordered)) | (orders & less) << 2 | (orders & greater) >> 2;
     }
+    const std::optional<Integer> known = b.is_whole() ? std::nullopt : a.known_integer();
+    if (known && exact::magnitude(*known) >> 53 == 0) a = widened(std::move(a), Kind::number);
     op = b.is_whole()   ? Op::compare_integers
          : a.is_whole() ? Op::compare_mixed
                         : Op::compare_numbers;

@@ -247,6 +247,24 @@ Evaluation Program::evaluation(const Instruction* its_instructions, const Load* 
           first_fault};
 }
 
+std::pair<RowLoop, Index> Program::loop(const Evaluation& evaluation, Index rows) const {
+  if (evaluation.width != 1 || evaluation.result > Evaluation::Result::number ||
+      !LaneEvaluation::runs(instructions)) {
+    return {evaluation, rows * evaluation.width};
+  }
+  const LaneEvaluation lanes(evaluation, rows);
+  return {lanes, lanes.items()};
+}
+
+bool Program::is_reproducible() const {
+  for (Index at = 0; at < std::ssize(instructions); ++at) {
+    const Op op = instructions[at].op;
+    if (op == Op::exp || op == Op::log || op == Op::log10) return false;
+    if (op == Op::power && !is_square(instructions, at)) return false;
+  }
+  return true;
+}
+
 Program compile(const Expression& expression, const Schema& schema) {
   return Compiler(expression, schema).compile(false);
 }

@@ -3,10 +3,11 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "sort/expression/syntax.hpp"
-#include "sort/kernels/rowwise/machine.hpp"
+#include "sort/kernels/row_kernels.hpp"
 #include "sort/layers/plain.hpp"
 
 namespace ladle::sort {
@@ -36,6 +37,11 @@ struct Program {
                           const std::byte* first_text) const;
   Evaluation evaluation(const Instruction* its_instructions, const Load* its_loads,
                         const std::byte* guard, std::byte* results, Least* first_fault) const;
+  // The fastest loop that does such an evaluation for `rows`, and its number of items.
+  std::pair<RowLoop, Index> loop(const Evaluation& evaluation, Index rows) const;
+
+  // Whether every device gives the same bits. Their exp, log and pow may differ in the last.
+  bool is_reproducible() const;
 };
 
 // These fail, with the place and the cause, where the expression makes no sense for the schema,

@@ -21,6 +21,7 @@ class Passes {
         plan_(plan),
         comm_(source.job.comm),
         log_(source.job.log),
+        source_(source),
         mine_(problem.source->share(comm_)),
         device_(problem, buffers.chunk, plan.tuning, source.job.device, source.staging),
         input_(problem, source),
@@ -36,6 +37,7 @@ class Passes {
 
   RowCounts run() {
     input_.check_segments();
+    problem_.source->begin_reading(source_);
     switch (plan_.kind) {
       case Plan::Kind::one_chunk:
         sort_at_once();
@@ -52,6 +54,7 @@ class Passes {
         sort_top_rows();
         break;
     }
+    problem_.source->end_reading(source_);
     sorter_.finish_writes();
     output_.check(top_checkpoint_ ? top_checkpoint_->resumed_digest()
                                   : checkpoint_.resumed_digest());
@@ -170,6 +173,7 @@ class Passes {
   const Plan& plan_;
   Comm& comm_;
   JobLog& log_;
+  SourceContext source_;
   Range mine_;  // the rows of the input that this rank reads
   DeviceChunk device_;
   Input input_;

@@ -76,6 +76,13 @@ std::vector<Strategy> strategies_for(const Problem& problem, const Preparation& 
   return strategies;
 }
 
+// Whether the host's threads read columns of the source, to make others of them.
+bool reads_on_host(const Problem& problem) {
+  return std::ranges::any_of(problem.columns, [](const Column& column) {
+    return column.role == Column::Role::derived || column.role == Column::Role::bundle;
+  });
+}
+
 void keep_better(std::vector<Strategy>& strategies, std::vector<Strategy> rivals,
                  const Footprint& budget) {
   if (strategies.empty()) return strategies.swap(rivals);
@@ -100,11 +107,17 @@ std::vector<std::string> Table::warnings() const {
 
 std::vector<Strategy> Table::strategies(const Resources& resources,
                                         const std::shared_ptr<RowCounts>& written) const {
+  // Bundles are made on the host, where a table on the device need never go.
+  const Range first_row{0, std::min<Index>(problem_.rows(), 1)};
+  const bool may_bundle =
+      bundled_ && problem_.source->on_device(0, first_row, resources.device).empty();
   std::vector<Strategy> strategies;
   for (const Preparation& first : problem_.source->preparations(resources)) {
-    keep_better(strategies, strategies_for(problem_, first, resources, written), resources.budget);
-    if (!bundled_) continue;
-    keep_better(strategies, strategies_for(*bundled_, first, resources, written), resources.budget);
+    for (const Problem* problem : {&problem_, may_bundle ? &*bundled_ : nullptr}) {
+      if (problem == nullptr || (first.loads_only && reads_on_host(*problem))) continue;
+      keep_better(strategies, strategies_for(*problem, first, resources, written),
+                  resources.budget);
+    }
   }
   return strategies;
 }

@@ -6,7 +6,7 @@ DeviceTable::DeviceTable(const LookupPlan& plan, const LookupBuffers& buffers, D
                          Staging& staging)
     : buffers_(buffers),
       staging_(staging),
-      table_{plan.format, 0, plan.slots, buffers.records.data(), buffers.claims.data()},
+      table_(buffers.hash_table(plan)),
       kernels_(make_row_kernels(device)),
       stream_(device.make_stream()) {
   stream_->zero(buffers.counts.bytes());
@@ -48,6 +48,15 @@ void DeviceTable::look_up(Index count, const Fill& keys, Index granule, const Dr
   staging_.download(found.bytes(), granule * width, [&](Bytes offset, ConstHostBytes piece) {
     answers({offset / width, (offset + piece.size()) / width}, piece.as<Word>());
   });
+}
+
+void DeviceTable::link(Range rows, const Fill& sealed_keys, DeviceSpan<Word> links) {
+  const Index words = table_.format.key_words + 1;
+  upload(buffers_.batch.first(rows.size() * words), words, sealed_keys);
+  LookupCounts* const all = buffers_.counts.data();
+  run(LinkRow{table_, buffers_.batch.data(), rows.begin, links.data(), &all->first_unlinked,
+              &all->unsealed},
+      rows.size(), &all->unlinked);
 }
 
 void DeviceTable::audit() {

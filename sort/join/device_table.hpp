@@ -21,6 +21,8 @@ class DeviceTable {
   void insert(Index count, const Fill& records);
   // The answers come in multiples of `granule`, but for the last.
   void look_up(Index count, const Fill& keys, Index granule, const Drain& answers);
+  // In place of that, for a table that stays.
+  void link(Range rows, const Fill& sealed_keys, DeviceSpan<Word> links);
 
   // After a partition's last look-up. Counts the records that are still sound and can be found.
   void audit();

@@ -14,6 +14,10 @@ class Joined : public Layer {
   Joined(const Join& join, SourcePtr below, const Schema& schema)
       : Layer(std::move(below), schema), join_(join) {}
 
+  ConstDeviceBytes on_device(int column, Range rows, const Device& device) const override {
+    return makes(column) ? ConstDeviceBytes() : below().on_device(column, rows, device);
+  }
+
  protected:
   const Join& join() const { return join_; }
 

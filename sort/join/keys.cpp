@@ -7,6 +7,7 @@
 #include "framework/io/array/relations.hpp"
 #include "framework/io/elements/enums.hpp"
 #include "framework/io/elements/meaning.hpp"
+#include "sort/layers/layer.hpp"
 
 namespace ladle::sort {
 namespace {
@@ -106,7 +107,15 @@ void JoinKeys::read(Side side, const TableSource& table, Range rows, Word* to, I
     stored.resize(rows.size() * values.array.row_bytes);
     values.array.read(table, rows, stored, context);
     const Load load = values.at(stored.data());
-    for (Index row = 0; row < rows.size(); ++row) {
+    const ValueKind own_kind = pair.domain == Domain::signed_integer ? ValueKind::signed_integer
+                                                                     : ValueKind::unsigned_integer;
+    const bool are_words = load.kind == own_kind && load.size == size_of<Word> && pair.words == 1 &&
+                           load.missing == Load::Missing::never;
+    if (are_words) {
+      copy_strided(reinterpret_cast<std::byte*>(to), stride * size_of<Word>, load.first,
+                   load.row_stride, size_of<Word>, rows.size());
+    }
+    for (Index row = 0; row < rows.size() && !are_words; ++row) {
       if (!encode(pair, load, row, to + row * stride)) matchable[row] = 0;
     }
     to += pair.words;

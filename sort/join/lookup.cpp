@@ -6,6 +6,7 @@
 #include "sort/join/lookup.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "framework/core/stop.hpp"
 #include "framework/core/threads/workers.hpp"
@@ -21,7 +22,8 @@ namespace {
 class Lookup {
  public:
   Lookup(const Join& join, const LookupPlan& plan, const TableSource& ours,
-         const std::vector<SpilledColumn>& columns, const SourceContext& context)
+         const LookupBuffers& buffers, const std::vector<SpilledColumn>& columns,
+         const SourceContext& context)
       : join_(join),
         plan_(plan),
         format_(plan.format),
@@ -30,7 +32,7 @@ class Lookup {
         comm_(context.job.comm),
         log_(context.job.log),
         mine_(ours.share(comm_)),
-        buffers_(context.job.memory, plan),
+        buffers_(buffers),
         records_(join, plan.format, ours, columns, plan.block_rows, context.reads),
         table_(plan, buffers_, context.job.device, context.staging) {}
 
@@ -41,17 +43,39 @@ class Lookup {
     join_.check_matched(ours_, records_.unmatched(), records_.first_unmatched(), context_);
   }
 
+  // It may run within a stage of the sort, so it shows none of its own.
+  void link(DeviceSpan<Word> links) {
+    const auto phase = log_.phase("join");
+    shows_progress_ = false;
+    insert_all();
+    for_each_batch(mine_, [&](Range rows) {
+      const auto keys = [&](Range items, HostSpan<Word> to) {
+        records_.read_sealed(shifted(items, rows.begin), to);
+      };
+      table_.link(rows, keys, links.from(rows.begin - mine_.begin));
+    });
+    table_.audit();
+    const LookupCounts counts = table_.counts();
+    if (!counts.unsealed.empty()) fail_check("a join's key has changed on its way to the device");
+    check_counts();
+    join_.check_matched(ours_, static_cast<Index>(counts.unlinked),
+                        static_cast<Index>(counts.first_unlinked.number()), context_);
+  }
+
  private:
-  void join_whole() {
-    const Index their_rows = join_.theirs->most_rows();
-    begin_stage(their_rows + mine_.size());
+  void insert_all() {
     table_.clear(0);
-    for_each_batch({0, their_rows}, [&](Range rows) {
+    for_each_batch({0, join_.theirs->most_rows()}, [&](Range rows) {
       table_.insert(rows.size(), [&](Range items, HostSpan<Word> to) {
         std::fill(records_.read_theirs(shifted(items, rows.begin), to).end(), to.end(), 0);
       });
     });
     check_keys();
+  }
+
+  void join_whole() {
+    begin_stage(join_.theirs->most_rows() + mine_.size());
+    insert_all();
     for_each_batch(mine_, [&](Range rows) {
       const auto keys = [&](Range items, HostSpan<Word> to) {
         records_.read_all_ours(shifted(items, rows.begin), to);
@@ -95,22 +119,14 @@ class Lookup {
   // Each rank takes one partition.
   void join_round(Index round, const PartitionedRuns& theirs, const PartitionedRuns& ours,
                   const Spill& answers) {
-    const auto copy_of = [](HostSpan<const Word> all, Index words) {
-      return [=](Range items, HostSpan<Word> to) {
-        std::copy_n(&all[items.begin * words], to.size(), to.begin());
-      };
-    };
     table_.clear(round * plan_.ranks + comm_.rank());
     for (Shuffle shuffle(theirs, round, plan_, buffers_, context_.job); shuffle.advance();) {
-      table_.insert(shuffle.count(), copy_of(shuffle.items(), format_.words()));
+      table_.insert(shuffle.count(), std::bind_front(&Shuffle::read, &shuffle));
     }
     check_keys();
     for (Shuffle shuffle(ours, round, plan_, buffers_, context_.job); shuffle.advance();) {
-      table_.look_up(shuffle.count(), copy_of(shuffle.items(), format_.key_words), 1,
-                     [&](Range items, HostSpan<const Word> found) {
-                       std::copy(found.begin(), found.end(),
-                                 &shuffle.answers()[items.begin * format_.answer_words]);
-                     });
+      table_.look_up(shuffle.count(), std::bind_front(&Shuffle::read, &shuffle), 1,
+                     std::bind_front(&Shuffle::answer, &shuffle, answers));
       shuffle.return_answers(answers);
     }
     table_.audit();
@@ -187,7 +203,9 @@ class Lookup {
     return static_cast<double>(rows * format_.words() * size_of<Word>);
   }
   void begin_stage(Index rows) { log_.begin_stage("join", bytes_in(rows), "B"); }
-  void advance(Index rows) { log_.advance(bytes_in(rows)); }
+  void advance(Index rows) {
+    if (shows_progress_) log_.advance(bytes_in(rows));
+  }
 
   const Join& join_;
   const LookupPlan& plan_;
@@ -197,9 +215,10 @@ class Lookup {
   Comm& comm_;
   JobLog& log_;
   Range mine_;
-  LookupBuffers buffers_;
+  const LookupBuffers& buffers_;
   Records records_;
   DeviceTable table_;
+  bool shows_progress_ = true;
 };
 
 }  // namespace
@@ -214,8 +233,14 @@ SourcePtr look_up(const Join& join, const LookupPlan& plan, SourcePtr below, con
     offset += SpilledColumn::size_for(mine.size(), row_bytes, plan.block_rows);
   }
   const auto scope = context.job.memory.scope();
-  Lookup(join, plan, *below, columns, context).run(work);
+  const LookupBuffers buffers(context.job.memory, plan);
+  Lookup(join, plan, *below, buffers, columns, context).run(work);
   return with_answers(join, std::move(below), schema, std::move(columns));
+}
+
+void link_rows(const Join& join, const LookupPlan& plan, const TableSource& ours,
+               const LookupBuffers& buffers, DeviceSpan<Word> links, const SourceContext& context) {
+  Lookup(join, plan, ours, buffers, {}, context).link(links);
 }
 
 }  // namespace ladle::sort

@@ -9,4 +9,8 @@ namespace ladle::sort {
 SourcePtr look_up(const Join& join, const LookupPlan& plan, SourcePtr below, const Schema& schema,
                   const Spill& answers, const Spill& work, const SourceContext& context);
 
+// Collective. Puts all of the other table in `buffers`, and links this rank's rows of `ours` to it.
+void link_rows(const Join& join, const LookupPlan& plan, const TableSource& ours,
+               const LookupBuffers& buffers, DeviceSpan<Word> links, const SourceContext& context);
+
 }  // namespace ladle::sort

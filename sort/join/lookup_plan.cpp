@@ -9,7 +9,9 @@ namespace ladle::sort {
 namespace {
 
 constexpr Index most_slots = Index{1} << 31;
+// Threads and the device take turns at each batch, which a GPU's speed makes felt.
 constexpr Bytes ample_batch = 128 * MiB;
+constexpr Bytes ample_gpu_batch = 512 * MiB;
 
 // The rows of a piece, one partition's part of one run, whose read costs little besides its bytes.
 constexpr Index ample_piece = 256;
@@ -44,6 +46,8 @@ Bytes widest_transfer(const Join& join) {
   return std::max(format.words(), block_rows_of(join) * format.answer_words) * size_of<Word>;
 }
 
+Bytes widest_record(const Join& join) { return format_of(join).words() * size_of<Word>; }
+
 Bytes answer_bytes(const Join& join, Index rows) {
   Bytes bytes = 0;
   for (const Bytes width : answer_columns(join)) {
@@ -69,7 +73,8 @@ LookupPlan::LookupPlan(const Join& join, Index our_rows, const Resources& resour
   };
 
   // To read all of theirs costs each rank less than to send its own rows, up to a point.
-  const Bytes batch_bytes = std::min(device_room / 8, ample_batch);
+  const Bytes batch_bytes =
+      std::min(device_room / 8, resources.backend == Backend::cuda ? ample_gpu_batch : ample_batch);
   slots = slots_for(their_rows);
   const bool is_small = ranks == 1 || their_rows <= std::max<Index>(4 * our_share, 4096);
   if ((slots <= set_batch(batch_bytes, block_rows) && is_small) || their_rows <= spare_slots)
@@ -105,21 +110,26 @@ Bytes LookupPlan::spill_bytes() const {
                      checked_multiply(ours.rows, format.answer_words * size_of<Word>));
 }
 
-double LookupPlan::seconds(const Join& join, const Profile::Machine& machine,
-                           double share_on_disk) const {
+double LookupPlan::seconds(const Join& join, const Resources& resources, bool is_resident) const {
+  // For one thread to hash a word of a row, and to put it in its place.
+  constexpr double word_seconds = 5e-9;
   constexpr double piece_seconds = 3e-6;
-  const auto record = static_cast<double>(format.words() * size_of<Word>);
+  const Profile::Machine& machine = resources.profile.machine;
   const auto their_rows =
       static_cast<double>(is_partitioned() ? theirs.rows : join.theirs->most_rows());
-  const double bytes = record * (their_rows + static_cast<double>(our_share));
-  // Rows are hashed and moved one by one, which takes about as long as four plain copies.
-  const double moving =
-      bytes * (1 / machine.file_read + 1 / machine.link + 4 / machine.device_copy);
-  if (!is_partitioned()) return moving;
-  const double spilling = share_on_disk * (1 / machine.scratch_write + 1 / machine.scratch_read) +
-                          (1 - share_on_disk) / machine.first_touch;
+  const auto our_rows = static_cast<double>(our_share);
+  const double their_words = their_rows * static_cast<double>(format.words());
+  const double our_words =
+      our_rows * static_cast<double>(is_resident ? format.key_words + 1 : format.words());
+  const double bytes = (their_words + our_words) * size_of<Word>;
+  // An answer that comes back is checked, and then cut into columns.
+  const double handling =
+      (their_words + (is_resident ? 1 : 2) * our_words) * word_seconds / resources.threads;
+  // A record's place in the table takes about as long as four plain copies.
+  const double moving = bytes * (1 / machine.link + 4 / machine.device_copy);
+  if (!is_partitioned()) return handling + moving;
   const auto pieces = static_cast<double>((theirs.runs() + 2 * ours.runs()) * format.partitions);
-  return moving + bytes * (spilling + (ranks - 1.0) / ranks / machine.network) +
+  return 1.5 * handling + moving + bytes * (ranks - 1.0) / ranks / machine.network +
          pieces * piece_seconds;
 }
 
@@ -136,7 +146,7 @@ LookupBuffers::LookupBuffers(Workspace& memory, const LookupPlan& plan)
     starts = memory.host.take<std::uint32_t>(plan.workers * (plan.format.partitions + 1));
   }
   sent = memory.host.take<Word>(plan.ranks > 1 ? batch.size() : 0);
-  received = memory.host.take<Word>(batch.size());
+  received = memory.host.take<Word>(sent.size());
 }
 
 }  // namespace ladle::sort

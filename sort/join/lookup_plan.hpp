@@ -15,7 +15,8 @@ struct LookupPlan {
 
   Bytes answers_offset() const { return theirs.bytes() + ours.bytes(); }
   Bytes spill_bytes() const;  // for the runs and the answers, while it works
-  double seconds(const Join& join, const Profile::Machine& machine, double share_on_disk) const;
+  // Less the time of the files that it reads and sets aside.
+  double seconds(const Join& join, const Resources& resources, bool is_resident) const;
 
   RecordFormat format;
   int ranks = 1;
@@ -40,6 +41,7 @@ Bytes answer_bytes(const Join& join, Index rows);
 
 // The most that must pass through the ring in one piece.
 Bytes widest_transfer(const Join& join);
+Bytes widest_record(const Join& join);  // of those, where the table is resident
 
 // What the loops over a hash table count.
 struct LookupCounts {
@@ -48,10 +50,17 @@ struct LookupCounts {
   Word audited;
   Least repeated;
   Least homeless;
+  Word unlinked;
+  Least first_unlinked;
+  Least unsealed;
 };
 
 struct LookupBuffers {
   LookupBuffers(Workspace& memory, const LookupPlan& plan);
+
+  HashTable hash_table(const LookupPlan& plan) const {
+    return {plan.format, 0, plan.slots, records.data(), claims.data()};
+  }
 
   DeviceSpan<LookupCounts> counts;
   DeviceSpan<Word> records;
@@ -62,7 +71,7 @@ struct LookupBuffers {
   // While runs are partitioned, and while their answers are delivered.
   HostSpan<Word> runs;
   HostSpan<std::uint32_t> starts;
-  // In between, in the same memory. Each is like `batch`.
+  // In between, in the same memory. Each is like `batch`; a lone rank needs neither.
   HostSpan<Word> sent;
   HostSpan<Word> received;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sort/kernels/rowwise/links.hpp"
 #include "sort/keys/check.hpp"
 #include "sort/keys/with_size.hpp"
 #include "sort/layers/layer.hpp"
@@ -83,6 +84,19 @@ void Records::read_all_ours(Range rows, HostSpan<Word> to) const {
   for_each_stretch(rows, stretch_bytes(JoinKeys::ours), [&](Range stretch) {
     read_keys(stretch, keys);
     end = std::copy(keys.words.begin(), keys.words.end(), end);
+  });
+}
+
+void Records::read_sealed(Range rows, HostSpan<Word> to) const {
+  const Index words = format_.key_words + 1;
+  std::vector<std::uint8_t> matchable;
+  for_each_stretch(rows, stretch_bytes(JoinKeys::ours), [&](Range stretch) {
+    Word* key = &to[(stretch.begin - rows.begin) * words];
+    matchable.assign(stretch.size(), 1);
+    join_.keys.read(JoinKeys::ours, ours_, stretch, key, words, matchable, reads_);
+    for (Index i = 0; i < stretch.size(); ++i, key += words) {
+      key[words - 1] = seal_of(format_.hash(key), stretch.begin + i, matchable[i] != 0);
+    }
   });
 }
 

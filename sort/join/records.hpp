@@ -26,8 +26,9 @@ class Records {
   // These leave out the rows that can match nothing, and return the part of `to` that they filled.
   HostSpan<Word> read_theirs(Range rows, HostSpan<Word> to);
   HostSpan<Word> read_ours(Range rows, HostSpan<Word> to) const;
-  // A key for each row, whatever it is.
+  // A key for each row, whatever it is; and the same with a seal after each.
   void read_all_ours(Range rows, HostSpan<Word> to) const;
+  void read_sealed(Range rows, HostSpan<Word> to) const;
 
   // Fills whole blocks of the columns. It reads our keys again, and fails the check unless each
   // answer is sound for its row's. So nothing in between can join a row wrongly, unnoticed.

@@ -6,8 +6,8 @@
 #include <variant>
 
 #include "framework/device/device.hpp"
-#include "sort/kernels/rowwise/hash_table.hpp"
-#include "sort/kernels/rowwise/machine.hpp"
+#include "sort/kernels/rowwise/lanes.hpp"
+#include "sort/kernels/rowwise/links.hpp"
 
 namespace ladle::sort {
 
@@ -20,12 +20,13 @@ struct PickRow {
   std::byte* to = nullptr;
 
   LADLE_HOST_DEVICE bool operator()(Index item) const {
-    std::memcpy(to + item * row_bytes, from + (rows[item] - first_row) * row_bytes, row_bytes);
+    copy_row(to + item * row_bytes, from + (rows[item] - first_row) * row_bytes, row_bytes);
     return false;
   }
 };
 
-using RowLoop = std::variant<Evaluation, PickRow, ClaimSlot, FillSlot, AnswerKey, AuditSlot>;
+using RowLoop = std::variant<Evaluation, LaneEvaluation, PickRow, ClaimSlot, FillSlot, AnswerKey,
+                             AuditSlot, LinkRow, FollowLink>;
 
 class RowKernels {
  public:
@@ -38,7 +39,9 @@ class RowKernels {
 
 namespace cpu {
 std::unique_ptr<RowKernels> make_row_kernels(const DeviceInfo& device);
-}
+// At once, on this thread.
+void run_here(const RowLoop& loop, Index items);
+}  // namespace cpu
 namespace cuda {
 std::unique_ptr<RowKernels> make_row_kernels();
 }

@@ -12,11 +12,53 @@ namespace {
 
 using Checksum = std::uint64_t;
 
+constexpr Bytes stripe = 2 * MiB;
+constexpr Index most_files = 16;
+
 Checksum checksum_at(Index first_row, ConstHostBytes block) {
   return checksum(block) + static_cast<Checksum>(first_row);
 }
 
 }  // namespace
+
+StripedFile::StripedFile(Scratch& scratch, const std::string& name, Bytes size, ThreadPool& threads)
+    : threads_(threads) {
+  const Index count = std::min({ceil_div(size, 2 * stripe), Index{threads.size()}, most_files});
+  for (Index file = 0; file < count; ++file) {
+    const Bytes last = std::clamp<Bytes>(size % (count * stripe) - file * stripe, 0, stripe);
+    files_.push_back(&scratch.part(fmt::format("{}{}", name, file))
+                          .reserve(size / (count * stripe) * stripe + last));
+  }
+}
+
+// Calls visit(file, offset in it, part of the extent), counted from the extent's start.
+template <class Visit>
+void StripedFile::for_each_stripe(Range extent, Visit visit) const {
+  const Index count = std::ssize(files_);
+  LADLE_ASSERT(count > 0);
+  for (Bytes at = extent.begin; at < extent.end;) {
+    const Index index = at / stripe;
+    const Bytes end = std::min(extent.end, (index + 1) * stripe);
+    visit(*files_[index % count], index / count * stripe + at % stripe,
+          Range{at - extent.begin, end - extent.begin});
+    at = end;
+  }
+}
+
+void StripedFile::write(Bytes offset, ConstHostBytes bytes) const {
+  for_each_stripe({offset, offset + bytes.size()}, [&](const File& file, Bytes at, Range part) {
+    file.write(at, bytes.subspan(part));
+  });
+}
+
+void StripedFile::read(Bytes offset, HostBytes to) const {
+  for_each_stripe({offset, offset + to.size()},
+                  [&](const File& file, Bytes at, Range part) { file.read(at, to.subspan(part)); });
+}
+
+void StripedFile::discard() const {
+  threads_.for_each(std::ssize(files_), [&](Index file) { files_[file]->truncate(0); });
+}
 
 Spill Spill::from(Bytes offset) const {
   const Bytes inner = std::min(offset, memory_.size());

@@ -1,15 +1,38 @@
 #pragma once
 
-#include "framework/io/files/file.hpp"
+#include <string>
+#include <vector>
+
+#include "framework/checkpoint/scratch.hpp"
+#include "framework/core/threads/thread_pool.hpp"
 
 namespace ladle::sort {
+
+// Scratch space, in stripes over several files: Linux lets one thread at a time write to a file,
+// or free its pages.
+class StripedFile {
+ public:
+  StripedFile(Scratch& scratch, const std::string& name, Bytes size, ThreadPool& threads);
+
+  void write(Bytes offset, ConstHostBytes bytes) const;
+  void read(Bytes offset, HostBytes to) const;
+  // After the last read. What the page cache still holds then never reaches the disk.
+  void discard() const;
+
+ private:
+  template <class Visit>
+  void for_each_stripe(Range extent, Visit visit) const;
+
+  ThreadPool& threads_;
+  std::vector<const File*> files_;
+};
 
 // Bytes that host threads write and read in small pieces, at once: the first in host memory and the
 // rest in a file. Unlike a Store it is no checkpoint, so nothing is written twice.
 class Spill {
  public:
   Spill() = default;
-  Spill(HostBytes memory, const File* file, Bytes file_offset)
+  Spill(HostBytes memory, const StripedFile* file, Bytes file_offset)
       : memory_(memory), file_(file), file_offset_(file_offset) {}
 
   // What lies from `offset` on.
@@ -20,7 +43,7 @@ class Spill {
 
  private:
   HostBytes memory_;
-  const File* file_ = nullptr;
+  const StripedFile* file_ = nullptr;
   Bytes file_offset_ = 0;
 };
 

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "sort/plan/cost.hpp"
+#include "sort/table/decoding.hpp"
 
 namespace ladle::sort {
 namespace {
@@ -19,6 +20,8 @@ constexpr double disk_read_seconds = 2e-6;
 // For each member of a bundle: a read and a write of its file, and moving one value in and out.
 constexpr double member_call_seconds = 1e-5;
 constexpr double member_value_seconds = 1e-8;
+// For one thread to fold one piece of a group into one result.
+constexpr double fold_seconds = 2e-8;
 
 class Cost {
  public:
@@ -33,11 +36,13 @@ class Cost {
   double total() const {
     const auto read_rows = static_cast<double>(plan_.share);
     const Index written_rows = problem_.spec.writes_rows() ? problem_.output_rows() : 0;
-    const double written_bytes = static_cast<double>(written_rows) / plan_.ranks * row_bytes_;
-    const double read =
-        read_rows * row_bytes_ / std::min(machine_.file_read, machine_.link) + bundling();
-    const double write =
-        written_bytes / std::min(machine_.file_write, machine_.link) + deflating(written_bytes);
+    const double written_bytes =
+        (static_cast<double>(written_rows) * row_bytes_ + likely_groups() * group_bytes()) /
+        plan_.ranks;
+    const double read = read_rows * row_bytes_ / std::min(machine_.file_read, machine_.link) +
+                        bundling() + decoding();
+    const double write = std::max(written_bytes / std::min(machine_.file_write, machine_.link),
+                                  deflating(written_bytes) + folding());
     if (!plan_.has_runs()) return read + sorting(read_rows) + write;
 
     const auto rows = static_cast<double>(plan_.stored_rows);
@@ -131,6 +136,46 @@ class Cost {
     return seconds;
   }
 
+  double decoding() const {
+    double seconds = 0;
+    for (const Column& column : problem_.columns) {
+      if (column.role != Column::Role::data) continue;
+      seconds += row_decode_seconds(*problem_.source, column.source_column, plan_.threads,
+                                    plan_.decode_bytes);
+    }
+    // About half of the work is on the shared tiles.
+    const bool is_repeated = plan_.chunk_rows > rows_decoded_once(problem_, plan_);
+    return static_cast<double>(plan_.share) * seconds *
+           (is_repeated ? (1 + problem_.column_count()) / 2.0 : 1);
+  }
+
+  // But for a range's, their number shows only in the run. A job that writes the groups alone is
+  // there to reduce the table. For another, the middle of what is possible errs least.
+  double likely_groups() const {
+    const std::optional<GroupsSpec>& groups = problem_.spec.groups;
+    if (!groups) return 0;
+    if (groups->range) return static_cast<double>(groups->range->size());
+    const auto rows = static_cast<double>(problem_.output_rows());
+    return groups->rows ? rows / 2 : std::sqrt(rows);
+  }
+
+  double group_bytes() const {
+    double bytes = 0;
+    for (const GroupResult& result : problem_.group_results) {
+      const DatasetSpec& dataset = result.dataset;
+      bytes += static_cast<double>(dataset.type.size *
+                                   element_count({dataset.shape.begin() + 1, dataset.shape.end()}));
+    }
+    return bytes;
+  }
+
+  double folding() const {
+    const double pieces =
+        likely_groups() + static_cast<double>(problem_.output_rows()) / piece_rows;
+    return pieces * static_cast<double>(problem_.group_results.size()) * fold_seconds /
+           plan_.ranks / plan_.threads;
+  }
+
   double deflating(double bytes) const {
     constexpr double deflate_rate = 1e8;  // for one thread
     return problem_.spec.gzip ? bytes / (deflate_rate * plan_.deflate_threads) : 0;
@@ -144,6 +189,16 @@ class Cost {
 };
 
 }  // namespace
+
+Index rows_decoded_once(const Problem& problem, const Plan& plan) {
+  if (problem.schema().columns.empty() || problem.column_count() == 1) return most_chunk_rows;
+  const DecodeNeed need = problem.source->decode_need(0, plan.threads);
+  if (need.shared_row_bytes == 0 || plan.decode_bytes >= need.useful) return most_chunk_rows;
+  // The threads' work takes some of the room, and so do the tiles at the chunk's two ends.
+  const Bytes room =
+      std::max(plan.decode_bytes / 2, plan.decode_bytes - (plan.threads + 1) * need.least);
+  return std::clamp<Index>(room / need.shared_row_bytes, 1, most_chunk_rows);
+}
 
 double predict_seconds(const Problem& problem, const Plan& plan, const Profile& profile) {
   return Cost(problem, plan, profile).total();

@@ -18,6 +18,7 @@ struct Plan {
 
   Kind kind = Kind::one_chunk;
   int ranks = 1;
+  int threads = 1;
   Index share = 0;       // the most rows that a rank reads
   Index chunk_rows = 0;  // in a first run, and in a window of a merge
 

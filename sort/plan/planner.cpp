@@ -77,10 +77,12 @@ class Planner {
   Plan without_runs(Plan::Kind kind) const {
     Plan plan = blank(kind);
     kind == Plan::Kind::one_chunk ? set_chunk_rows(plan, std::max<Index>(share_, 1))
-                                  : grow_chunk(plan, 0);
+                                  : grow_chunk(plan, 0, most_chunk_rows);
     size_host_buffers(plan, budget_.host / 4);
     if (footprint_of(problem_, plan).host > budget_.host)
       size_host_buffers(plan, budget_.host / 32);
+    if (kind == Plan::Kind::in_order)
+      grow_chunk(plan, 0, std::min(plan.chunk_rows, rows_decoded_once(problem_, plan)));
     return plan;
   }
 
@@ -121,7 +123,8 @@ class Planner {
   }
 
   // Buffers are ample, unless that pushes runs to the device and so costs time. Runs on disk are
-  // also kept in host memory, unless touching it costs more than reading them back.
+  // also kept in host memory, unless touching it costs more than reading them back. Chunks are
+  // large, unless it pays to have their text parsed only once.
   Plan divide_host(Plan::Kind kind, Tier tier, int passes) const {
     Plan plan = sized(kind, tier, passes, budget_.host / 4);
     const auto take_if_faster = [&](const Plan& other) {
@@ -132,6 +135,10 @@ class Planner {
     } else if (tier == Tier::host && plan.store.on_device > 0) {
       take_if_faster(sized(kind, tier, passes, budget_.host / 32));
     }
+    if (plan.chunk_rows > rows_decoded_once(problem_, plan)) {
+      take_if_faster(
+          sized(kind, tier, passes, budget_.host / 4, rows_decoded_once(problem_, plan)));
+    }
     if (tier == Tier::disk) {
       Plan uncached = plan;
       uncached.store.on_host = 0;
@@ -140,7 +147,8 @@ class Planner {
     return plan;
   }
 
-  Plan sized(Plan::Kind kind, Tier tier, int passes, Bytes buffer_allowance) const {
+  Plan sized(Plan::Kind kind, Tier tier, int passes, Bytes buffer_allowance,
+             Index most_rows = most_chunk_rows) const {
     const bool is_top = kind == Plan::Kind::top;
     Plan plan = blank(kind);
     plan.local_passes = passes;
@@ -151,7 +159,8 @@ class Planner {
         std::max<Bytes>(1, checked_multiply(halves * plan.stored_rows, problem_.row_bytes()));
     plan.store = {size, tier == Tier::device ? size : 0, 0};
     const auto fill_device = [&] {
-      grow_chunk(plan, tier == Tier::device ? ceil_div(plan.stored_rows, most_device_runs) : 0);
+      grow_chunk(plan, tier == Tier::device ? ceil_div(plan.stored_rows, most_device_runs) : 0,
+                 most_rows);
       plan.fan_in = fan_in_for(plan);
       size_host_buffers(plan, buffer_allowance);
       return round_down(budget_.host - footprint_of(problem_, plan).host, arena_alignment);
@@ -173,11 +182,15 @@ class Planner {
   }
 
   Plan blank(Plan::Kind kind) const {
-    return {.kind = kind, .ranks = resources_.ranks, .share = share_, .tuning = tuning_};
+    return {.kind = kind,
+            .ranks = resources_.ranks,
+            .threads = resources_.threads,
+            .share = share_,
+            .tuning = tuning_};
   }
 
   // Takes the largest useful chunk that fits the device, and evens the chunks out.
-  void grow_chunk(Plan& plan, Index least_rows) const {
+  void grow_chunk(Plan& plan, Index least_rows, Index most_rows) const {
     const auto is_float_sum = [](const GroupResult& result) {
       return result.aggregate.operation == Aggregate::Operation::sum &&
              result.aggregate.type.kind == ValueType::Kind::floating;
@@ -187,8 +200,11 @@ class Planner {
     // Below some size a sort would fit but never end.
     const Index workable = std::clamp<Index>(16 * KiB / problem_.widest_column(), 2, 256);
     const Index least = std::min(std::max(least_rows, workable), most_chunk_rows);
-    const Index useful = std::min(
-        {share_, std::max(share_ / 8, ample_rows), rows_between_checkpoints(), most_chunk_rows});
+    // A resident join is made while the first chunk's first column is written.
+    const bool hides_join = plan.kind == Plan::Kind::in_order && plan.ranks == 1 &&
+                            resources_.backend == Backend::cuda && !problem_.spec.join.empty();
+    const Index useful = std::min({share_, hides_join ? share_ : std::max(share_ / 8, ample_rows),
+                                   rows_between_checkpoints(), most_rows});
     const auto has_room = [&](Index steps) {
       set_chunk_rows(plan, steps * step);
       const auto chunk = [&](Workspace& memory) { ChunkBuffers(memory, problem_, plan); };

@@ -1,6 +1,5 @@
 #include "sort/steps/computed.hpp"
 
-#include "framework/io/elements/meaning.hpp"
 #include "sort/layers/layer.hpp"
 
 namespace ladle::sort {
@@ -8,14 +7,29 @@ namespace {
 
 class Computed final : public Layer {
  public:
-  Computed(const Steps& steps, SourcePtr below, DeviceBytes memory, const Device& device)
+  Computed(const Steps& steps, SourcePtr below, DeviceBytes memory,
+           std::unique_ptr<StripedFile> kept, const Device& device)
       : Layer(std::move(below), steps.schema),
         steps_(steps),
         memory_(memory),
+        kept_(std::move(kept)),
         kernels_(make_row_kernels(device)) {}
 
+  void begin_reading(const SourceContext& context) const override {
+    below().begin_reading(context);
+  }
+  void end_reading(const SourceContext& context) const override {
+    below().end_reading(context);
+    kept_->discard();
+  }
+
+  ConstDeviceBytes on_device(int column, Range rows, const Device& device) const override {
+    return makes(column) ? ConstDeviceBytes() : below().on_device(column, rows, device);
+  }
+
   void load(int column, Range rows, DeviceBytes to, const SourceContext& context) const override {
-    if (!is_made_on_device(steps_, column)) return TableSource::load(column, rows, to, context);
+    if (!makes(column)) return below().load(column, rows, to, context);
+    if (!steps_.is_loaded_whole(column)) return TableSource::load(column, rows, to, context);
     if (rows.empty()) return;
     const Recipe& recipe = steps_.recipes[column - steps_.first_computed];
     Evaluator(recipe, recipe.rows_within(memory_.size(), rows.size()), memory_, *kernels_, context)
@@ -62,21 +76,15 @@ class Computed final : public Layer {
 
   const Steps& steps_;
   DeviceBytes memory_;
+  std::unique_ptr<StripedFile> kept_;
   std::unique_ptr<RowKernels> kernels_;
 };
 
 }  // namespace
 
 SourcePtr with_computed(const Steps& steps, SourcePtr below, DeviceBytes memory,
-                        const Device& device) {
-  return std::make_shared<Computed>(steps, std::move(below), memory, device);
-}
-
-// A GPU's exp, log and pow may differ from the host's in the last bit. So a column from which the
-// host may derive a key is made there too.
-bool is_made_on_device(const Steps& steps, int column) {
-  const SourceColumn& made = steps.schema.columns[column];
-  return made.is_computed && !made.hidden && !meaning_of(made.type).changes_numbers();
+                        std::unique_ptr<StripedFile> kept, const Device& device) {
+  return std::make_shared<Computed>(steps, std::move(below), memory, std::move(kept), device);
 }
 
 }  // namespace ladle::sort

@@ -1,15 +1,14 @@
 #pragma once
 
+#include "sort/layers/spill.hpp"
 #include "sort/steps/steps.hpp"
 
 namespace ladle::sort {
 
 // `below`, with the computed and the assembled columns. They are made when they are read, so only
 // for the rows that are kept, and are never stored. `memory` is for the device's evaluator.
+// `kept` holds what `below` has set aside, and is discarded after the last read.
 SourcePtr with_computed(const Steps& steps, SourcePtr below, DeviceBytes memory,
-                        const Device& device);
-
-// Whether the sort will load that computed column by an evaluator on the device.
-bool is_made_on_device(const Steps& steps, int column);
+                        std::unique_ptr<StripedFile> kept, const Device& device);
 
 }  // namespace ladle::sort

@@ -12,7 +12,9 @@ namespace {
 
 using Block = Selection::Block;
 
-constexpr Bytes ample_slice = 256 * MiB;
+// Each slice ends with a dozen small steps, during which a GPU's link stands idle.
+constexpr Bytes ample_cpu_slice = 256 * MiB;
+constexpr Bytes ample_gpu_slice = 2 * GiB;
 
 bool is_as_stored(const PlainColumn& input) { return input.column && !input.derivation; }
 
@@ -96,7 +98,8 @@ class Filter {
       }
     });
     const Index before = selection_.kept();
-    selection_.append(blocks.first(ceil_div(slice.size(), Selection::block_rows)));
+    selection_.append(blocks.first(ceil_div(slice.size(), Selection::block_rows)),
+                      staging_.threads());
     const Range kept{before, selection_.kept()};
     if (!kept.empty() && held_.rows == kept.begin && kept.end <= plan_.held_rows &&
         kept.size() <= plan_.picked_rows) {
@@ -138,7 +141,9 @@ class Filter {
 
 }  // namespace
 
-FilterPlan::FilterPlan(const Recipe& condition, Index share, Bytes device_room, Bytes host_room) {
+FilterPlan::FilterPlan(const Recipe& condition, Index share, Bytes device_room, Bytes host_room,
+                       Backend backend) {
+  const Bytes ample_slice = backend == Backend::cuda ? ample_gpu_slice : ample_cpu_slice;
   constexpr Index unit = Selection::block_rows;
   const Index most = std::min({share + unit - 1, device_room / 8, host_room, ample_slice});
   evaluated_rows =
@@ -149,7 +154,7 @@ FilterPlan::FilterPlan(const Recipe& condition, Index share, Bytes device_room, 
   for (const PlainColumn& input : condition.inputs()) {
     if (is_as_stored(input)) held_row_bytes += input.row_bytes;
   }
-  if (held_row_bytes == 0) return;
+  if (held_row_bytes == 0 || condition.is_on_host()) return;
   held_rows = std::min(share / 16, host_room / held_row_bytes);
   picked_rows = slice_rows / 8;
 }

@@ -7,7 +7,8 @@ namespace ladle::sort {
 
 // The sizes of the pass that finds which rows are kept, on every rank.
 struct FilterPlan {
-  FilterPlan(const Recipe& condition, Index share, Bytes device_room, Bytes host_room);
+  FilterPlan(const Recipe& condition, Index share, Bytes device_room, Bytes host_room,
+             Backend backend);
 
   // Where few rows are kept, their values in the condition's own columns are held in host memory,
   // and those columns are not read again.

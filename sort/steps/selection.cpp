@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace ladle::sort {
 
@@ -14,6 +15,7 @@ Selection::Block Selection::Block::of(ConstHostBytes flags) {
     // The product gathers each byte's lowest bit in the top byte.
     block.bits[row / 64] |= (eight * 0x0102'0408'1020'4080 >> 56) << row % 64;
   }
+  for (const Word bits : block.bits) block.kept_before += std::popcount(bits);
   return block;
 }
 
@@ -25,12 +27,16 @@ Selection::Selection(const Spill& spill, Range rows)
     : first_row_(rows.begin),
       blocks_(spill, {0, ceil_div(rows.size(), block_rows)}, size_of<Block>, 1) {}
 
-void Selection::append(HostSpan<Block> blocks) {
+void Selection::append(HostSpan<Block> blocks, ThreadPool& threads) {
+  constexpr Index blocks_at_once = 1024;
   for (Block& block : blocks) {
-    block.kept_before = kept_;
-    for (const Word bits : block.bits) kept_ += std::popcount(bits);
+    const Index own = std::exchange(block.kept_before, kept_);
+    kept_ += own;
   }
-  blocks_.write({block_count_, block_count_ + blocks.size()}, blocks.bytes());
+  threads.for_each(ceil_div(blocks.size(), blocks_at_once), [&](Index index) {
+    const Range part = chunk_of(blocks.size(), blocks_at_once, index);
+    blocks_.write(shifted(part, block_count_), blocks.subspan(part).bytes());
+  });
   block_count_ += blocks.size();
 }
 

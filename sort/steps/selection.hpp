@@ -15,7 +15,7 @@ class Selection {
     Index kept_before;
     std::array<Word, 16> bits;
 
-    // From a byte for each of its rows, which is 0 or 1.
+    // From a byte for each of its rows, which is 0 or 1. `kept_before` then counts its own.
     static Block of(ConstHostBytes flags);
   };
   static constexpr Index block_rows = 1024;
@@ -27,7 +27,7 @@ class Selection {
   Index kept() const { return kept_; }
 
   // The next blocks, whose `kept_before` it sets.
-  void append(HostSpan<Block> blocks);
+  void append(HostSpan<Block> blocks, ThreadPool& threads);
 
   // The numbers of the kept rows, from the `first` of those on. Any number of threads may call it.
   void number_rows(Index first, HostSpan<Index> to) const;

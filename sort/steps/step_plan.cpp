@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "sort/steps/computed.hpp"
 #include "sort/steps/selection.hpp"
+#include "sort/table/decoding.hpp"
 
 namespace ladle::sort {
 namespace {
@@ -13,7 +13,7 @@ constexpr Bytes ample_evaluator = 256 * MiB;
 Bytes evaluator_bytes_for(const Steps& steps, Index share, Bytes room) {
   Bytes most = 0;
   for (int column = steps.first_computed; column < steps.first_assembled(); ++column) {
-    if (!is_made_on_device(steps, column)) continue;
+    if (!steps.is_loaded_whole(column)) continue;
     const Recipe& recipe = steps.recipes[column - steps.first_computed];
     most = std::max(most, recipe.device_bytes(recipe.rows_within(room, std::min(share, room))));
   }
@@ -27,15 +27,23 @@ StepPlan::StepPlan(const Steps& steps, const Resources& resources, Tier kept_on)
       evaluator_bytes(evaluator_bytes_for(steps, share,
                                           std::min(resources.budget.device / 8, ample_evaluator))) {
   const Footprint& budget = resources.budget;
-  for (const Join& join : steps.joins) {
+  if (kept_on == Tier::device) {
+    const Bytes room = std::max<Bytes>(0, budget.device - evaluator_bytes - share * size_of<Word>);
+    resident.emplace(steps.joins.back(), steps.input->most_rows(), resources,
+                     Footprint{room, budget.host});
+  }
+  lookups.resize(steps.joins.size() - (resident ? 1 : 0));
+  for (std::size_t i = 0; i < lookups.size(); ++i) {
+    const Join& join = steps.joins[i];
     if (join.is_by_value()) kept_bytes = checked_add(kept_bytes, answer_bytes(join, share));
   }
   if (steps.condition) {
     kept_bytes += Selection::size_for(share);
-    filter.emplace(*steps.condition, share, budget.device - evaluator_bytes, budget.host / 16);
+    filter.emplace(*steps.condition, share, budget.device - evaluator_bytes, budget.host / 16,
+                   resources.backend);
   }
-  kept_on_host = kept_on == Tier::host ? kept_bytes : 0;
-  if (steps.joins.empty() && !filter) return;
+  kept_on_host = kept_on == Tier::disk ? 0 : kept_bytes;
+  if (!has_passes()) return;
 
   const Footprint lasting = lasting_footprint(*this);
   size_passes(steps, resources,
@@ -61,8 +69,9 @@ void StepPlan::size_passes(const Steps& steps, const Resources& resources, const
       RingShape::within(ring_room, ring_room, resources.threads, widest).bytes();
   const Footprint lookup_room{room.device, (room.host - largest_ring - decode_bytes) / 8 * 7};
   Bytes transfer = filter ? filter->evaluated_rows * steps.condition.value().widest_input() : 0;
-  for (const Join& join : steps.joins) {
-    std::optional<LookupPlan>& lookup = lookups.emplace_back();
+  for (std::size_t i = 0; i < lookups.size(); ++i) {
+    const Join& join = steps.joins[i];
+    std::optional<LookupPlan>& lookup = lookups[i];
     if (!join.is_by_value()) continue;
     lookup.emplace(join, steps.input->most_rows(), resources, lookup_room);
     work_bytes = std::max(work_bytes, lookup->spill_bytes());
@@ -74,7 +83,9 @@ void StepPlan::size_passes(const Steps& steps, const Resources& resources, const
 LastingBuffers::LastingBuffers(Workspace& memory, const StepPlan& plan)
     : evaluator(memory.device.take(plan.evaluator_bytes)),
       kept(memory.host.take(plan.kept_on_host)),
-      held(memory.host.take(plan.filter ? plan.filter->held_bytes() : 0)) {}
+      held(memory.host.take(plan.filter ? plan.filter->held_bytes() : 0)) {
+  if (plan.resident) resident.emplace(memory, *plan.resident);
+}
 
 PassBuffers::PassBuffers(Workspace& memory, const Steps& steps, const StepPlan& plan)
     : metadata(memory.host.take(metadata_bytes_of(steps))),
@@ -100,19 +111,38 @@ Footprint peak_footprint(const Steps& steps, const StepPlan& plan) {
   });
 }
 
-double predict_seconds(const Steps& steps, const StepPlan& plan, const Profile::Machine& machine) {
-  const auto reading = [&](const Recipe& recipe) {
-    return static_cast<double>(plan.share) * static_cast<double>(recipe.input_bytes()) *
-           (1 / std::min(machine.file_read, machine.link) + 4 / machine.device_copy);
+double predict_seconds(const Steps& steps, const StepPlan& plan, const Resources& resources) {
+  const Profile::Machine& machine = resources.profile.machine;
+  const auto decoding = [&](const TableSource& table, int column) {
+    return row_decode_seconds(table, column, resources.threads, resources.budget.host / 4);
   };
-  double seconds = static_cast<double>(plan.kept_on_host) / machine.first_touch +
-                   static_cast<double>(plan.kept_on_disk()) *
-                       (1 / machine.scratch_write + 1 / machine.scratch_read);
-  const double on_disk = 1 - static_cast<double>(plan.work_on_host) /
-                                 static_cast<double>(std::max<Bytes>(plan.work_bytes, 1));
-  for (std::size_t i = 0; i < plan.lookups.size(); ++i) {
-    if (const auto& lookup = plan.lookups[i])
-      seconds += lookup->seconds(steps.joins[i], machine, on_disk);
+  const auto reading = [&](const Recipe& recipe) {
+    double row_seconds = static_cast<double>(recipe.input_bytes()) *
+                         (1 / std::min(machine.file_read, machine.link) + 4 / machine.device_copy);
+    for (const PlainColumn& input : recipe.inputs()) {
+      if (input.column && *input.column < std::ssize(steps.input->schema().columns))
+        row_seconds += decoding(*steps.input, *input.column);
+    }
+    return static_cast<double>(plan.share) * row_seconds;
+  };
+  // Stripes enter the page cache on all threads, about half as fast as they leave it.
+  const double spilling =
+      1 / std::max(machine.scratch_write, machine.scratch_read / 2) + 1 / machine.scratch_read;
+  double seconds =
+      static_cast<double>(plan.kept_on_host + plan.work_on_host) / machine.first_touch +
+      static_cast<double>(plan.on_disk()) * spilling;
+  for (std::size_t i = 0; i < steps.joins.size(); ++i) {
+    const bool is_resident = i == plan.lookups.size();
+    const std::optional<LookupPlan>& lookup = is_resident ? plan.resident : plan.lookups[i];
+    if (!lookup) continue;
+    const TableSource& theirs = *steps.joins[i].theirs;
+    const auto rows =
+        static_cast<double>(lookup->is_partitioned() ? lookup->theirs.rows : theirs.most_rows());
+    for (int column = 0; column < std::ssize(theirs.schema().columns); ++column) {
+      const auto bytes = static_cast<double>(theirs.schema().columns[column].row_bytes());
+      seconds += rows * (bytes / machine.file_read + decoding(theirs, column));
+    }
+    seconds += lookup->seconds(steps.joins[i], resources, is_resident);
   }
   for (const Recipe& recipe : steps.recipes) seconds += reading(recipe);
   return steps.condition ? seconds + reading(*steps.condition) : seconds;
@@ -126,6 +156,7 @@ std::string detail_of(const StepPlan& plan) {
                   ? fmt::format(", a join in {} partitions", lookup->format.partitions)
                   : ", a join with the whole table on the device";
   }
+  if (plan.resident) detail += ", a join with the whole table on the device, where it stays";
   if (plan.on_disk() > 0)
     detail += fmt::format(", {} set aside on disk", format_size(plan.on_disk()));
   return detail;

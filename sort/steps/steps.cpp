@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "framework/io/elements/meaning.hpp"
 #include "sort/table/files.hpp"
 
 namespace ladle::sort {
@@ -47,6 +48,36 @@ Steps::Steps(const Spec& spec, const Catalog& catalog) {
   schema = named_;
   assemblies = choose_written(
       schema, spec.columns ? std::optional(named_columns(spec).names) : std::nullopt);
+  round_alike();
+}
+
+bool Steps::is_loaded_whole(int column) const {
+  const SourceColumn& made = schema.columns[column];
+  return made.is_computed && !made.hidden && !meaning_of(made.type).changes_numbers();
+}
+
+bool Steps::ends_with_join() const {
+  if (joins.empty() || !joins.back().is_by_value() || condition || !assemblies.empty())
+    return false;
+  const auto is_joined = [&](const PlainColumn& operand) {
+    return operand.column >= joins.back().first_column;
+  };
+  return std::ranges::none_of(recipes, [&](const Recipe& recipe) {
+    return std::ranges::any_of(recipe.inputs(), is_joined);
+  });
+}
+
+// One `log10(x)` must have one value in a job. So where the host makes any, it makes them all.
+void Steps::round_alike() {
+  bool host_rounds = false;
+  for (int column = first_computed; column < first_assembled(); ++column) {
+    host_rounds |= !is_loaded_whole(column) && !recipes[column - first_computed].is_reproducible();
+  }
+  if (!host_rounds) return;
+  for (Recipe& recipe : recipes) {
+    if (!recipe.is_reproducible()) recipe.keep_on_host();
+  }
+  if (condition && !condition->is_reproducible()) condition->keep_on_host();
 }
 
 // A name is the input's unless an earlier step has added it.

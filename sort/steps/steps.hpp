@@ -17,6 +17,10 @@ class Steps {
   Steps& operator=(const Steps&) = delete;
 
   int first_assembled() const { return first_computed + static_cast<int>(recipes.size()); }
+  // Whether the sort gets that column from an Evaluator, and the host's threads never read it.
+  bool is_loaded_whole(int column) const;
+  // Whether the last join is by value, and only the sort uses what it brings.
+  bool ends_with_join() const;
 
   SourcePtr input;
   std::vector<Join> joins;
@@ -30,6 +34,7 @@ class Steps {
   void open_input(const Spec& spec, const Catalog& catalog);
   std::optional<int> add_joins();
   void add_computed(const FormulaSpec& formula, const Expression& expression);
+  void round_alike();
   void warn(const std::vector<std::string>& warnings);
 
   Schema named_;                         // with each variable where the steps see it

@@ -11,19 +11,19 @@ namespace {
 
 // The table after the joins and the filter, which are the steps that need a pass of their own.
 SourcePtr run_passes(const Steps& steps, const StepPlan& plan, const LastingBuffers& lasting,
-                     JobContext& job) {
+                     const StripedFile& kept_file, JobContext& job) {
   const auto scope = job.memory.scope();
   const PassBuffers buffers(job.memory, steps, plan);
   Staging staging(job.device, job.threads, buffers.ring, plan.ring);
   ReadContext reads(buffers.decode, job.log);
   const SourceContext context{job, staging, reads};
-  const File* const file =
-      plan.on_disk() > 0 ? &job.scratch.part("steps").reserve(plan.on_disk()) : nullptr;
-  const Spill work(buffers.work, file, plan.kept_on_disk());
-  Spill kept(lasting.kept, file, 0);
+  const StripedFile work_file(job.scratch, "work", plan.work_bytes - plan.work_on_host,
+                              job.threads);
+  const Spill work(buffers.work, &work_file, 0);
+  Spill kept(lasting.kept, &kept_file, 0);
 
   SourcePtr table = steps.input;
-  for (std::size_t i = 0; i < steps.joins.size(); ++i) {
+  for (std::size_t i = 0; i < plan.lookups.size(); ++i) {
     const Join& join = steps.joins[i];
     if (const auto& lookup = plan.lookups[i]) {
       table = look_up(join, *lookup, table, steps.schema, kept, work, context);
@@ -32,6 +32,7 @@ SourcePtr run_passes(const Steps& steps, const StepPlan& plan, const LastingBuff
       table = join_in_order(join, table, steps.schema, context);
     }
   }
+  work_file.discard();
   if (!plan.filter) return table;
   return filter(steps.condition.value(), *plan.filter, table, steps.schema, kept, lasting.held,
                 context);
@@ -39,9 +40,13 @@ SourcePtr run_passes(const Steps& steps, const StepPlan& plan, const LastingBuff
 
 SourcePtr run(const Steps& steps, const StepPlan& plan, JobContext& job) {
   const LastingBuffers lasting(job.memory, plan);
-  const bool has_passes = !steps.joins.empty() || plan.filter;
-  return with_computed(steps, has_passes ? run_passes(steps, plan, lasting, job) : steps.input,
-                       lasting.evaluator, job.device);
+  auto file = std::make_unique<StripedFile>(job.scratch, "kept", plan.kept_on_disk(), job.threads);
+  SourcePtr table = plan.has_passes() ? run_passes(steps, plan, lasting, *file, job) : steps.input;
+  if (plan.resident) {
+    table = resident_join(steps.joins.back(), *plan.resident, lasting.resident.value(), table,
+                          steps.schema);
+  }
+  return with_computed(steps, table, lasting.evaluator, std::move(file), job.device);
 }
 
 // What the sort is planned for. Its preparations make the table that is read.
@@ -75,18 +80,22 @@ class PlannedTable final : public TableSource {
   Bytes widest_operand() const override {
     Bytes widest = 0;
     for (const Recipe& recipe : steps_.recipes) widest = std::max(widest, recipe.widest_input());
+    if (steps_.ends_with_join()) widest = std::max(widest, widest_record(steps_.joins.back()));
     return widest;
   }
 
   std::vector<Preparation> preparations(const Resources& resources) const override {
     std::vector<Preparation> all;
-    for (const Tier tier : {Tier::disk, Tier::host}) {
+    for (const Tier tier : {Tier::disk, Tier::host, Tier::device}) {
+      if (tier == Tier::device && !steps_.ends_with_join()) break;
       const StepPlan plan(steps_, resources, tier);
+      if (plan.resident && plan.resident->is_partitioned()) break;
       all.push_back({.lasting = lasting_footprint(plan),
                      .peak = peak_footprint(steps_, plan),
-                     .seconds = predict_seconds(steps_, plan, resources.profile.machine),
+                     .seconds = predict_seconds(steps_, plan, resources),
                      .detail = detail_of(plan),
-                     .run = [this, plan](JobContext& job) { return run(steps_, plan, job); }});
+                     .run = [this, plan](JobContext& job) { return run(steps_, plan, job); },
+                     .loads_only = plan.resident.has_value()});
       if (plan.kept_bytes == 0) break;
     }
     return all;

@@ -27,6 +27,7 @@ struct Preparation {
 
   // Collective. Returns the source to read, which has the same schema and exactly its most_rows().
   std::function<SourcePtr(JobContext&)> run;
+  bool loads_only = false;  // some of that source's columns cannot be read() on the host
 };
 
 // The rows that a sort reads. A source may wrap another, to drop rows or to add columns.
@@ -53,6 +54,10 @@ class TableSource {
   virtual Range share(const Comm& comm) const {
     return even_share(most_rows(), comm.size(), comm.rank());
   }
+
+  // Collective. A sort calls them before its first read and after its last.
+  virtual void begin_reading(const SourceContext& /*context*/) const {}
+  virtual void end_reading(const SourceContext& /*context*/) const {}
 
   // Whole rows of a column, on the device. By default they are read on the host, and uploaded.
   virtual void load(int column, Range rows, DeviceBytes to, const SourceContext& context) const;

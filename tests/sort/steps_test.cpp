@@ -1,10 +1,12 @@
 // Joins, computed columns and filters on the device under test, against plain loops.
 
+#include <cmath>
 #include <map>
 #include <numeric>
 #include <random>
 
 #include "sort/join/lookup.hpp"
+#include "sort/join/resident.hpp"
 #include "sort/steps/steps.hpp"
 #include "tests/sort/sort_fixture.hpp"
 #include "tests/support/memory_sink.hpp"
@@ -69,10 +71,14 @@ TEST_F(StepsOnRanks, AJoinTakesEachKeysFirstRowWithinAnyBudget) {
   for (const Footprint& budget : {roomy, on_host, on_disk}) {
     const JobRun job = run(budget);
     EXPECT_EQ(job.strategy.memory.scratch > 0, budget == on_disk);
-    EXPECT_TRUE(budget == roomy || contains(job.strategy.detail, "partitions"));
+    const bool is_whole = budget == roomy && world().size() <= 2;
+    EXPECT_TRUE(contains(job.strategy.detail, is_whole ? "where it stays" : "partitions"));
     EXPECT_EQ(get<Index>("/match"), matches);
     EXPECT_EQ(get<Index>("/load"), brought);
   }
+  spec.where = {"where", "match > -2"};  // which needs the answers on the host
+  EXPECT_FALSE(contains(run().strategy.detail, "where it stays"));
+  EXPECT_EQ(get<Index>("/load"), brought);
   spec.join[0].takes_first = false;
   const std::string error = error_of([&] { run(on_disk); });
   const Index again = std::stol(error.substr(error.find("its row ") + 8));
@@ -109,6 +115,65 @@ TEST_F(StepsOnRanks, FiltersKeepAnyShareOfTheRows) {
   }
 }
 
+// Such expressions take several rows at a time, which `and` and `or` lead different ways.
+TEST_F(StepsOnRanks, ExpressionsOfFloatsAgreeWithPlainLoops) {
+  constexpr Index rows = 1001;
+  constexpr std::array values{0.0, -0.0, 1.0, 2.5, -3.0, 7.0, double{NAN}};
+  std::vector<double> xs(rows);
+  std::vector<float> ys(rows);
+  for (Index row = 0; row < rows; ++row) {
+    xs[row] = values[sort::scramble(row) % values.size()];
+    ys[row] = static_cast<float>(values[sort::scramble(~row) % values.size()]);
+  }
+  put("x", xs);
+  put("y", ys);
+  using Formula = double (*)(double, double);
+  const std::vector<std::pair<std::string, Formula>> formulas{
+      {"x - (y - 1) / (x ** 2 + abs(y))",
+       [](double x, double y) { return x - (y - 1) / (x * x + std::abs(y)); }},
+      {"floor(sqrt(x)) * -y", [](double x, double y) { return std::floor(std::sqrt(x)) * -y; }},
+      {"1 - (x and y or 4.0)", [](double x, double y) { return 1 - (x != 0 && y != 0 ? y : 4); }},
+      {"x - (y or (x and 2.0))", [](double x, double y) {
+         return x - (y != 0 ? y : x != 0 ? 2 : 0);
+       }}};
+  spec.by.clear();
+  spec.keeps_order = true;
+  spec.compute = {{"not_two", "x != 2.5"}};
+  for (const auto& [text, formula] : formulas) {
+    spec.compute.push_back({fmt::format("f{}", spec.compute.size()), text});
+  }
+  for (const char* middle : {"not_two", "x != 2.5"}) {
+    spec.where = {"where", fmt::format("x < 1 or (y != 1 and {}) or 2 < y <= 2.5", middle)};
+    run();
+    for (std::size_t i = 0; i < formulas.size(); ++i) {
+      std::vector<double> wanted;
+      for (Index row = 0; row < rows; ++row) {
+        if (xs[row] < 1 || (ys[row] != 1 && xs[row] != 2.5) || ys[row] == 2.5)
+          wanted.push_back(formulas[i].second(xs[row], ys[row]));
+      }
+      const auto same = [](double a, double b) {
+        return a == b || (std::isnan(a) && std::isnan(b));
+      };
+      EXPECT_TRUE(std::ranges::equal(get<double>(fmt::format("/f{}", i + 1)), wanted, same))
+          << formulas[i].first;
+    }
+    world().barrier();
+  }
+}
+
+TEST_F(StepsOnRanks, AllLogarithmsAreMadeInOnePlace) {
+  put("key", numbers(5000));
+  spec.compute = {{"digits", "floor(log10(key))"}, {"twice", "2 * key"}};
+  spec.where = {"where", "log10(key) >= 3"};
+  EXPECT_FALSE(sort::Steps(spec, {}).condition.value().is_on_host());
+  spec.compute.push_back({"is_long", "digits == 3"});  // truth values are made on the host
+  const sort::Steps steps(spec, {});
+  EXPECT_TRUE(steps.condition.value().is_on_host() && steps.recipes[0].is_on_host());
+  EXPECT_FALSE(steps.recipes[1].is_on_host());
+  run(on_disk);
+  EXPECT_EQ(get<double>("/digits"), std::vector<double>(4000, 3));
+}
+
 TEST_F(StepsOnRanks, AFewKeptRowsAreReadOnceAndStayOffTheDisk) {
   // Too many for memory, but few enough that a bit for each fits.
   const Index rows = std::max(200'000, 75'000 * world().size());
@@ -138,7 +203,24 @@ class Meddling : public sort::TableSource {
   std::function<void()> meddle_;
 };
 
-using JoinCheck = StepsOnRanks;
+class JoinCheck : public StepsOnRanks {
+ protected:
+  void run_alone(const std::function<void(const sort::SourceContext&)>& work) const {
+    const auto job = [&](JobContext& context) {
+      const RingShape ring{16 * KiB, 2};
+      Staging staging(device(), threads(), context.memory.host.take(ring.bytes()), ring);
+      ReadContext reading({}, context.log);
+      work({context, staging, reading});
+    };
+    Comm alone;
+    MemorySink sink;
+    JobLog log;
+    Scratch scratch(folder.path(), spec.output.file, 0, "test");
+    Footprint peak;
+    Engine{alone, device(), threads()}.run({.memory = {MiB, MiB}, .run = job}, scratch, sink, log,
+                                           peak);
+  }
+};
 
 // Their records are set aside before our keys are first read, and the answers before the last time.
 TEST_F(JoinCheck, FindsAFlippedBitInWhatIsSetAside) {
@@ -162,24 +244,14 @@ TEST_F(JoinCheck, FindsAFlippedBitInWhatIsSetAside) {
     const auto ours = std::make_shared<Meddling>(steps.input, [&] {
       if (++reads == read) work[offset] ^= std::byte{1};
     });
-    const auto job = [&](JobContext& context) {
-      const RingShape ring{16 * KiB, 2};
-      Staging staging(device(), threads(), context.memory.host.take(ring.bytes()), ring);
-      ReadContext reading({}, context.log);
+    run_alone([&](const sort::SourceContext& context) {
       const auto joined = sort::look_up(join, plan, ours, steps.schema, {kept, nullptr, 0},
-                                        {work, nullptr, 0}, {context, staging, reading});
+                                        {work, nullptr, 0}, context);
       if (read == 0) kept[offset] ^= std::byte{1};
       std::vector<Index> load(rows);
-      joined->read_rows(join.first_column, {0, rows}, HostSpan<Index>(load).bytes(), reading);
+      joined->read_rows(join.first_column, {0, rows}, HostSpan<Index>(load).bytes(), context.reads);
       EXPECT_EQ(load, random_keys(rows));
-    };
-    Comm alone;
-    MemorySink sink;
-    JobLog log;
-    Scratch scratch(folder.path(), spec.output.file, 0, "test");
-    Footprint peak;
-    Engine{alone, device(), threads()}.run({.memory = {MiB, MiB}, .run = job}, scratch, sink, log,
-                                           peak);
+    });
   };
 
   join_with_flip(-1, 0);
@@ -199,6 +271,65 @@ TEST_F(JoinCheck, FindsAFlippedBitInWhatIsSetAside) {
         contains(error_of([&] { join_with_flip(flip.first, flip.second); }), "check failed"))
         << flip.second;
   }
+}
+
+TEST_F(JoinCheck, FindsAFlippedBitInAResidentTable) {
+  constexpr Index rows = 500;
+  put("key", numbers(rows));
+  put_theirs("key", numbers(rows));
+  put_theirs("load", random_keys(rows));
+  spec.join = {join_by_key()};
+  const sort::Steps steps(spec, {});
+  const sort::Join& join = steps.joins[0];
+  const Profile profile;
+  const sort::LookupPlan plan(join, rows, {1, 1, {MiB, MiB}, profile, device()}, {MiB, MiB});
+
+  enum class Flip { nothing, slot, tag, values };
+  const auto load_after = [&](Flip flip) {
+    run_alone([&](const sort::SourceContext& context) {
+      const sort::ResidentBuffers buffers(context.job.memory, plan);
+      const auto joined = sort::resident_join(join, plan, buffers, steps.input, steps.schema);
+      joined->end_reading(context);
+      const DeviceSpan<sort::Word> target =
+          flip == Flip::values ? buffers.table.records : buffers.links;
+      std::vector<sort::Word> words(target.size());
+      context.staging.download(HostSpan<sort::Word>(words).bytes(), target.bytes());
+      if (flip == Flip::slot || flip == Flip::tag)
+        words[7] ^= sort::Word{1} << (flip == Flip::tag ? 40 : 0);
+      for (std::size_t i = 2; flip == Flip::values && i < words.size(); i += 3) words[i] ^= 1;
+      context.staging.upload(target.bytes(), HostSpan<sort::Word>(words).bytes());
+
+      const DeviceBytes column = context.job.memory.device.take(rows * size_of<Index>);
+      joined->load(join.first_column, {0, rows}, column, context);
+      std::vector<Index> load(rows);
+      context.staging.download(HostSpan<Index>(load).bytes(), column);
+      EXPECT_EQ(load, random_keys(rows));
+    });
+  };
+  load_after(Flip::nothing);
+  for (const Flip flip : {Flip::slot, Flip::tag, Flip::values}) {
+    EXPECT_TRUE(contains(error_of([&] { load_after(flip); }), "check failed"));
+  }
+}
+
+TEST(StripedFile, HoldsExactlyItsSize) {
+  const Folder folder;
+  Scratch scratch(folder.path(), folder / "out.h5", world().rank(), "test");
+  ThreadPool pool(3);
+  std::vector<Index> written((9 * MiB + 24) / size_of<Index>);
+  std::iota(written.begin(), written.end(), 0);
+  const ConstHostBytes bytes = HostSpan<Index>(written).bytes();
+  const sort::StripedFile file(scratch, "part", bytes.size(), pool);
+  EXPECT_EQ(scratch.peak(), bytes.size());
+  file.write(3 * MiB + 5, bytes.from(3 * MiB + 5));
+  file.write(0, bytes.first(3 * MiB + 5));
+  std::vector<Index> read(written.size());
+  file.read(0, HostSpan<Index>(read).bytes());
+  EXPECT_TRUE(read == written);
+  std::uintmax_t on_disk = 0;
+  for (const auto& entry : std::filesystem::directory_iterator(scratch.folder()))
+    on_disk += entry.file_size();
+  EXPECT_EQ(on_disk, bytes.size());
 }
 
 }  // namespace

@@ -9,7 +9,7 @@
 #include <thrust/equal.h>
 #include <thrust/tabulate.h>
 #include <thrust/transform.h>
-#include "framework/core/job_log.hpp"
+#include "benchmarks/sort/cuda/timing.hpp"
 #include "sort/kernels/cuda/launch.cuh"
 #include "sort/kernels/cuda/thrust.cuh"
 #include "sort/kernels/kernels.hpp"
@@ -61,30 +61,6 @@ struct Encode {
 
   __host__ __device__ Word operator()(Index row) const { return layout.of(row); }
 };
-
-// The median of five, after one to warm up.
-template <class Prepare, class Work>
-double seconds(Stream& stream, Prepare prepare, Work work) {
-  std::array<double, 6> times{};
-  for (double& time : times) {
-    prepare();
-    stream.synchronize();
-    const double start = now();
-    work();
-    stream.synchronize();
-    time = now() - start;
-  }
-  std::sort(times.begin() + 1, times.end());
-  return times[3];
-}
-
-void print(const std::string& name, const char* peer, double ours, double theirs) {
-  std::cout
-      << fmt::format(
-             R"({{"case": "{}", "peer": "{}", "ladle_seconds": {:.6f}, "peer_seconds": {:.6f}}})",
-             name, peer, ours, theirs)
-      << std::endl;
-}
 
 struct Bench {
   const Kernels& kernels;

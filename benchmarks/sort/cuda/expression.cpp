@@ -5,25 +5,12 @@
 #include <array>
 #include <iostream>
 
+#include "benchmarks/sort/cuda/timing.hpp"
 #include "sort/expression/program.hpp"
 #include "sort/kernels/row_kernels.hpp"
 
 namespace ladle::sort {
 namespace {
-
-// The median of five, after one to warm up.
-template <class Work>
-double seconds(Stream& stream, Work work) {
-  std::array<double, 6> times{};
-  for (double& time : times) {
-    const double start = now();
-    work();
-    stream.synchronize();
-    time = now() - start;
-  }
-  std::sort(times.begin() + 1, times.end());
-  return times[3];
-}
 
 double value_of(Index column, Index row) { return static_cast<double>((row + column) % 1000); }
 
@@ -61,7 +48,9 @@ void run(Device& device, Index rows) {
   const auto stream = device.make_stream();
   const Evaluation evaluation = program.evaluation(code.data(), its_loads.data(), nullptr,
                                                    column(3).data(), memory.take<Least>(1).data());
-  const double ours = seconds(*stream, [&] { kernels->run(*stream, evaluation, rows, nullptr); });
+  const std::pair<RowLoop, Index> loop = program.loop(evaluation, rows);
+  const double ours = seconds(
+      *stream, [] {}, [&] { kernels->run(*stream, loop.first, loop.second, nullptr); });
   staging.download(column(3), size_of<double>, [&](Bytes offset, ConstHostBytes piece) {
     Index row = offset / size_of<double>;
     for (const double result : piece.as<double>()) {
@@ -70,13 +59,9 @@ void run(Device& device, Index rows) {
       ++row;
     }
   });
-  const double copy =
-      seconds(*stream, [&] { stream->copy(columns.from(2 * rows), columns.first(2 * rows)); });
-  std::cout
-      << fmt::format(
-             R"({{"case": "x * y + z in {} rows", "peer": "a device copy", "ladle_seconds": {:.6f}, "peer_seconds": {:.6f}}})",
-             rows, ours, copy)
-      << std::endl;
+  const double copy = seconds(
+      *stream, [] {}, [&] { stream->copy(columns.from(2 * rows), columns.first(2 * rows)); });
+  print(fmt::format("x * y + z in {} rows", rows), "a device copy", ours, copy);
 }
 
 }  // namespace

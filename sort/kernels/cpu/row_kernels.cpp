@@ -40,34 +40,47 @@ void prefetch(const Body& /*body*/, Index /*item*/) {}
   prefetch_slot(body.table, body.table.home_of(format.hash(body.keys + item * format.key_words)));
 }
 
+[[gnu::always_inline]] inline void prefetch(const LinkRow& body, Index item) {
+  const RecordFormat& format = body.table.format;
+  const Word* const key = body.sealed_keys + item * (format.key_words + 1);
+  prefetch_slot(body.table, body.table.home_of(format.hash(key)));
+}
+
+[[gnu::always_inline]] inline void prefetch(const FollowLink& body, Index item) {
+  const auto slot = static_cast<Index>(body.links[item] & link_slot_mask);
+  if (slot > 0 && slot <= body.table.slots) prefetch_slot(body.table, slot - 1);
+}
+
+template <class Body>
+Word count_if(Range items, const Body& body) {
+  const Body own = body;  // which its stores cannot alias
+  Word found = 0;
+  for (Index item = items.begin; item < items.end; ++item) {
+    prefetch(own, std::min(item + items_ahead, items.end - 1));
+    found += own(item);
+  }
+  return found;
+}
+
+Word count_if(Range items, const RowLoop& loop) {
+  return std::visit([&](const auto& body) { return count_if(items, body); }, loop);
+}
+
 class CpuRowKernels : public RowKernels {
  public:
   explicit CpuRowKernels(const DeviceInfo& device) : team_(device.multiprocessors) {}
 
   void run(Stream& stream, const RowLoop& loop, Index items, Word* count) const override {
     ladle::cpu::launch(stream, [=, this] {
-      const Word found = std::visit([&](const auto& body) { return count_if(items, body); }, loop);
+      std::atomic<Word> found = 0;
+      team_.for_each(ceil_div(items, Team::grain_rows), [&](Index grain) {
+        found += count_if(chunk_of(items, Team::grain_rows, grain), loop);
+      });
       if (found > 0) *count += found;
     });
   }
 
  private:
-  template <class Body>
-  Word count_if(Index items, const Body& body) const {
-    std::atomic<Word> count = 0;
-    team_.for_each(ceil_div(items, Team::grain_rows), [&](Index grain) {
-      const Range mine = chunk_of(items, Team::grain_rows, grain);
-      const Body own = body;  // which its stores cannot alias
-      Word found = 0;
-      for (Index item = mine.begin; item < mine.end; ++item) {
-        prefetch(own, std::min(item + items_ahead, items - 1));
-        found += own(item);
-      }
-      count += found;
-    });
-    return count;
-  }
-
   Team team_;
 };
 
@@ -76,5 +89,7 @@ class CpuRowKernels : public RowKernels {
 std::unique_ptr<RowKernels> make_row_kernels(const DeviceInfo& device) {
   return std::make_unique<CpuRowKernels>(device);
 }
+
+void run_here(const RowLoop& loop, Index items) { count_if({0, items}, loop); }
 
 }  // namespace ladle::sort::cpu

@@ -2,6 +2,8 @@
 
 // The hash table of a join by value, with linear probing, and the loops that fill and search it.
 
+#include <cstring>
+
 #include "sort/kernels/rowwise/atomics.hpp"
 #include "sort/keys/digest.hpp"
 
@@ -49,6 +51,19 @@ struct RecordFormat {
     return true;
   }
 };
+
+// A GPU copies a byte at a time unless it is told that it may take more.
+LADLE_HOST_DEVICE inline void copy_row(std::byte* to, const std::byte* from, Bytes size) {
+#ifdef __CUDA_ARCH__
+  const auto places = reinterpret_cast<std::uintptr_t>(to) | reinterpret_cast<std::uintptr_t>(from);
+  if ((places | size) % 8 == 0) {
+    for (Index i = 0; i < size / 8; ++i)
+      reinterpret_cast<Word*>(to)[i] = reinterpret_cast<const Word*>(from)[i];
+    return;
+  }
+#endif
+  std::memcpy(to, from, size);
+}
 
 // The records of one partition, each key's first. It starts zeroed.
 struct HashTable {

@@ -106,6 +106,23 @@ struct Instruction {
   Cargo constant{};         // also a curve's bits
 };
 
+LADLE_HOST_DEVICE inline double simple_arithmetic(Op op, double a, double b) {
+  switch (op) {
+    case Op::add:
+      return a + b;
+    case Op::subtract:
+      return a - b;
+    case Op::multiply:
+      return a * b;
+    case Op::divide:
+      return a / b;
+    case Op::min:
+      return b < a || std::isnan(b) ? b : a;
+    default:
+      return b > a || std::isnan(b) ? b : a;
+  }
+}
+
 class Machine {
  public:
   LADLE_HOST_DEVICE Machine(const Load* loads, Index row, Index element)
@@ -228,25 +245,9 @@ class Machine {
   }
 
   LADLE_HOST_DEVICE static double of_numbers(Op op, double a, double b) {
-    switch (op) {
-      case Op::add:
-        return a + b;
-      case Op::subtract:
-        return a - b;
-      case Op::multiply:
-        return a * b;
-      case Op::divide:
-        return a / b;
-      case Op::divide_down:
-      case Op::remainder:
-        return divide_down(a, b, op == Op::remainder);
-      case Op::power:
-        return b == 2 ? a * a : power(a, b);
-      case Op::min:
-        return b < a || std::isnan(b) ? b : a;
-      default:
-        return b > a || std::isnan(b) ? b : a;
-    }
+    if (op == Op::power) return b == 2 ? a * a : power(a, b);
+    if (op != Op::divide_down && op != Op::remainder) return simple_arithmetic(op, a, b);
+    return divide_down(a, b, op == Op::remainder);
   }
 
   // A GPU's pow may miss a result that a double holds exactly, and `int` would then be off by one.
