@@ -252,7 +252,7 @@ OperandPtr described(const Composition& matrix, Tiny tiny) {
     }
     arrays.push_back(term.array);
     if (term.kind != Description::Kind::stored) continue;
-    operand->stored_share += share;
+    operand->stored_share += share * stored(term.array)->stored_share;
     by_rows += cheap_order_of(term) == Layout::row_major ? share : -share;
   }
   info.layout = by_rows > 0 ? Layout::row_major : Layout::column_major;

@@ -58,6 +58,9 @@ class Cost {
         (1 - diagonal) * fetch(*product_.b, depth, plan.columns, plan.depth, plan.columns, machine);
     const double work =
         (1 - diagonal / 2) * compute(plan, depth) + (steps + 4) * 4 * machine.launch_seconds;
+    // A tile is written, measured and combined with the probes on the device.
+    const double handling =
+        4 * real(depth) * real(plan.columns * product_.scalar_bytes()) / machine.device_copy;
     const double bytes = real(plan.rows) * real(plan.columns) * real(product_.scalar_bytes());
     const double write =
         (product_.mirror ? 2 - diagonal : 1) *
@@ -69,8 +72,11 @@ class Cost {
         plan.keeps_b ? std::min(blocks, std::ceil(across / resources_.ranks)) : blocks;
     if (!speeds_.copies_overlap) return blocks * (a + work + write) + fresh * b + summing;
     const double start = (a + b) / steps;
-    const double all = fresh * std::max(a + b, work) + (blocks - fresh) * std::max(a, work);
-    return start + summing + std::max(all + write, std::max(a + b, work) + blocks * write);
+    const double all =
+        fresh * std::max(a + b, work + handling) + (blocks - fresh) * std::max(a, work);
+    // Reading, working and writing hold each other back a little, even where they overlap.
+    const double writing = std::max(a + b, work) + blocks * write;
+    return start + summing + std::max(all + write, writing) + std::min(all, blocks * write) / 8;
   }
 
  private:

@@ -139,8 +139,7 @@ class Multiplication {
       MatrixTransfer<double>(staging_, job_.comm, memory_.messages)
           .sum_over_ranks({block.norms, block.norms.size(), 1});
     }
-    kernels_->subtract_product(block.probe_rows(), Op::plain, probe_vectors(columns.size()),
-                               block.values(), *stream_);
+    add_product(probe_vectors(columns.size()), block.values(), block.probe_rows(), -1);
   }
 
   bool is_on_diagonal(const ProductBlock<T>& block) const {
@@ -204,8 +203,12 @@ class Multiplication {
         });
   }
 
-  void add_product(Matrix<T> b, Matrix<T> a, Matrix<T> c) {
-    kernels_->multiply(1, Op::plain, b, Op::plain, a, 1, c, *stream_);
+  // to += sign left right
+  void add_product(Matrix<T> left, Matrix<T> right, Matrix<T> to, Real<T> sign = 1) {
+    if (std::max(left.rows(), left.columns()) <= most_fused_vectors) {
+      return tile_kernels_.add_short_product(sign, left, right, to, *stream_);
+    }
+    kernels_->multiply(sign, Op::plain, left, Op::plain, right, 1, to, *stream_);
   }
 
   // The transpose of that box of A.
@@ -229,8 +232,8 @@ class Multiplication {
   void complete_b(Matrix<T> tile, Range columns) {
     const Matrix<T> values = tile.top(columns.size());
     kernels_->measure(values, {}, norms_of_b().top(tile.columns()), *stream_);
-    kernels_->multiply(1, Op::plain, probe_vectors(columns.size()), Op::plain, values, 0,
-                       tile.below(columns.size()), *stream_);
+    tile_kernels_.zero(tile.below(columns.size()), *stream_);
+    add_product(probe_vectors(columns.size()), values, tile.below(columns.size()));
   }
 
   Matrix<double> norms_of_b() const { return {memory_.norms_of_b, plan_.depth, statistics}; }

@@ -18,6 +18,17 @@ void check_vector(const ArrayInfo& info, const char* key, Index count, const std
        format_shape(info.shape), matrix, count, key);
 }
 
+// Where `auto` starts with a description that Cholesky would not suit. LDLT's solutions lean on
+// refinement, which an inverse does not get, nor may a later job.
+std::optional<Method> suggested_method(const Problem& problem) {
+  if (problem.method != Method::automatic || !problem.a || !problem.a->indefinite ||
+      !problem.declared_hermitian()) {
+    return std::nullopt;
+  }
+  const Wanted& want = problem.want;
+  return want.inverse || want.inverse_diagonal || want.factors ? Method::lu : Method::ldlt;
+}
+
 }  // namespace
 
 Problem::Problem(const Spec& spec, OperandPtr matrix, OperandPtr rhs, const Catalog& catalog)
@@ -49,9 +60,7 @@ Problem::Problem(const Spec& spec, OperandPtr matrix, OperandPtr rhs, const Cata
   if (b) take_shape_of_b();
   if (spec.weights) take_weights(*spec.weights, catalog);
   if ((!square() || regression()) && method == Method::automatic) method = last_resort();
-  if (method == Method::automatic && !batch && a && a->indefinite && declared_hermitian()) {
-    first_try = traits_of(first_method(true)).fallback;
-  }
+  first_try = suggested_method(*this);
   check_keys(spec);
   check_wanted();
   if (reads_half && !declared_hermitian() && !declared_symmetric()) {
@@ -178,7 +187,7 @@ Problem Problem::in_double() const {
   other.mixed = false;
   other.was_mixed = true;
   other.saved.reset();
-  other.first_try.reset();
+  other.first_try = suggested_method(other);
   other.library_workspace.reset();
   return other;
 }
@@ -226,6 +235,10 @@ void Problem::check_keys(const Spec& spec) const {
     fail(
         "a batch has square systems, and takes no `weights`, `ridge` or `rank_tolerance`. `select` "
         "one system, or use `shift`.");
+  }
+  if (imaginary_shift != 0 && traits_of(method).definite) {
+    fail("{} needs a Hermitian matrix, and so a real `shift`. Use `method: auto`.",
+         traits_of(method).title);
   }
   if (block_size && *block_size < 1) fail("`block_size` must be at least 1.");
   const auto needs_square = [&](bool asked, const std::string& what) {

@@ -37,6 +37,10 @@ class TileKernels {
   virtual void add_product(const KernelBlock<Space::device>& k, Matrix<T> x, Matrix<T> y,
                            DeviceSpan<double> norms, Stream& stream) const = 0;
 
+  // gemm: C += sign A B, where A has few rows and columns. It spares a job the loading of BLAS.
+  virtual void add_short_product(Real<T> sign, Matrix<T> a, Matrix<T> b, Matrix<T> c,
+                                 Stream& stream) const = 0;
+
   virtual void zero(Matrix<T> a, Stream& stream) const = 0;
 
   // A += diag(values)

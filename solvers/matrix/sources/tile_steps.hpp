@@ -32,6 +32,29 @@ struct Zero {
   }
 };
 
+template <class R>
+struct AddProduct {
+  Parts<R> a;
+  Parts<R> b;
+  Parts<R> c;
+  Index depth;
+  R sign;
+
+  LADLE_HOST_DEVICE void operator()(Index i, Index j) const {
+    R sum[2] = {};
+    for (Index k = 0; k < depth; ++k) {
+      const R* const x = a(i, k);
+      const R* const y = b(k, j);
+      sum[0] += x[0] * y[0];
+      if (c.count == 1) continue;
+      sum[0] -= x[1] * y[1];
+      sum[1] += x[0] * y[1] + x[1] * y[0];
+    }
+    c(i, j)[0] += sign * sum[0];
+    if (c.count == 2) c(i, j)[1] += sign * sum[1];
+  }
+};
+
 // It and Scale fit the 4 KiB that a launch may take along.
 template <class R>
 struct AddDiagonal {
@@ -93,6 +116,11 @@ class EntrywiseKernels : public TileKernels<T> {
 
  public:
   void zero(Matrix<T> a, Stream& stream) const override { run(a, Zero<R>{parts_of(a)}, stream); }
+
+  void add_short_product(R sign, Matrix<T> a, Matrix<T> b, Matrix<T> c,
+                         Stream& stream) const override {
+    run(c, AddProduct<R>{parts_of(a), parts_of(b), parts_of(c), a.columns(), sign}, stream);
+  }
 
   void add_diagonal(Matrix<T> a, HostSpan<const T> values, Stream& stream) const override {
     constexpr Index most = AddDiagonal<R>::most;
