@@ -139,5 +139,36 @@ TYPED_TEST(SplitProducts, UpdateALowerPartFromHeldRows) {
   }
 }
 
+// Without `a`, the second job cannot refine, and so shows the factors as they are.
+TEST(SplitProductsOnRanks, GiveFactorsOfSinglesAccuracy) {
+  constexpr Index n = 115;
+  int turn = 0;
+  for (const Method method : {Method::lu, Method::cholesky, Method::ldlt}) {
+    for (const Place& place : {Place{}, Place{"panels on host", 4}}) {
+      const ScalarType type{.complex = ++turn % 3 == 0, .single = true};
+      SCOPED_TRACE(fmt::format("{} {}", name_of(method), place.strategy));
+      const Dense a = graded_by(with_condition(n, n, type.complex, 10, method != Method::lu), 0, 0, 70);
+      const Dense b = graded_by(random_matrix(n, 1, type.complex), 0, 0, 70);
+      System system(a, b, type);
+      system.spec.method = method;
+      system.spec.block_size = 8;
+      system.spec.want.factors = true;
+      if (turn % 2 == 1) system.grid = split_grids().back();
+      const Bytes plain = system.run().peak.device;
+      system.profile.rates = {{split_rate_name(type), 1e15}, {flop_rate_name(type), 1e6}};
+      system.profile.tuning = {{half_speed_width_name, 1}};
+      const JobRun run = system.run(place);
+      EXPECT_EQ(joined(run.record.warnings), "");
+      EXPECT_TRUE(place.room > 0 || device().backend() == Backend::cuda || run.peak.device > plain);
+
+      System again(a, b, type);
+      again.spec.a.reset();
+      again.spec.factors = Source{.file = system.spec.output.file};
+      again.run();
+      EXPECT_LT(residual_ratio(a, again.read("x"), b, type), 30);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace ladle::solvers::test
