@@ -10,7 +10,7 @@ namespace ladle::solvers {
 // in pieces. By default there is no room, and products are plain.
 struct SplitShape {
   // The tensor cores truncate as they add, so their error grows in proportion to the depth.
-  static constexpr Index deepest = 2048;
+  static constexpr Index deepest = 1024;
   static constexpr Index depth_step = 8;  // they read 16 bytes at a time
   static constexpr Index line_step = 64;
   static constexpr Index tallest_tile = 65536;
@@ -23,13 +23,13 @@ struct SplitShape {
   // For products of up to m x k and k x n. More columns at once are no faster.
   static SplitShape of(Index m, Index n, Index k, bool complex) {
     const Index depth = std::min(k, deepest);
-    return {m, std::min(n, 4 * depth), depth, complex};
+    return {m, std::min(n, 8 * depth), depth, complex};
   }
 
   bool empty() const { return depth == 0; }
   Index parts() const { return complex ? 2 : 1; }
   // Of C, in one call of the library. That takes milliseconds, so the calls' own cost is small.
-  Index tile_entries() const { return std::min(rows, tallest_tile) * std::min(columns, depth); }
+  Index tile_entries() const { return std::min(rows, tallest_tile) * std::min(columns, 2 * depth); }
 };
 
 // The workspace of split products. One stream uses it at a time.

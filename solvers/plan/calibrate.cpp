@@ -1,5 +1,6 @@
 #include "solvers/plan/calibrate.hpp"
 #include "solvers/kernels/products.hpp"
+#include "solvers/plan/batch_cost.hpp"
 #include "solvers/plan/library_model.hpp"
 #include "solvers/plan/speeds.hpp"
 #include "solvers/plan/sweep_fixture.hpp"
@@ -37,19 +38,14 @@ class Calibration {
         sample.rate * guess.peak_flops / guess.flop_rate(sample.depth);
   }
 
-  // After measure_flops<T>, beside which it will be judged.
+  // Products on the tensor cores, with their splitting.
   template <Scalar T>
   void measure_split_flops(double seconds) {
     // A smaller sample would time the launches.
     if (device_.backend() == Backend::cpu || largest_order<T>(4096, true) < 4096) return;
-    const ScalarType type{is_complex<T>, true};
-    const Speeds plain(profile_, device_, type);
-    const Sample sample = update_rate<T>(widest_panel, seconds, true);
-    // What Speeds::split_rate adds for C's passing, which in a noisy sample might be all.
-    const double passing = static_cast<double>(plain.half_speed_width) /
-                           static_cast<double>(sample.depth) / plain.peak_flops;
-    profile_.rates[split_rate_name(type)] =
-        1 / std::max(1 / sample.rate - passing, 0.5 / sample.rate);
+    const Sample sample = update_rate<T>(SplitShape::deepest, seconds, true);
+    profile_.rates[split_rate_name({is_complex<T>, true})] =
+        sample.rate / Speeds::split_efficiency(sample.depth);
   }
 
   // Narrow panels reach peak * width / (width + half_speed_width).
@@ -218,6 +214,9 @@ void calibrate(Device& device, ThreadPool& threads, Effort effort, Bytes device_
       calibration.measure_flops<float>(0.01);
       calibration.measure_split_flops<float>(0.01);
     }
+  }
+  if (effort == Effort::full || device.backend() == Backend::cpu) {
+    batch::calibrate(device, threads, device_budget, profile);
   }
   // A job that does not take cuSOLVER must not pay for loading it.
   if (effort == Effort::quick && device.backend() == Backend::cuda) return;

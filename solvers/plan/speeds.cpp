@@ -15,7 +15,7 @@ Speeds::Speeds(const Profile& profile, const Device& device, Backend backend, Sc
   if (type.single) {
     // For a profile that has not measured it: GPUs with fast doubles also have fast tensor cores.
     const double of_reals = profile.rate(split_rate_name({.single = true}),
-                                         gpu && of_doubles > 5e12 ? 3 * of_doubles : 0);
+                                         gpu && of_doubles > 5e12 ? 3.5 * of_doubles : 0);
     split_flops = profile.rate(split_rate_name(type), of_reals);
   }
   narrowest_split = gpu ? 128 : 1;
@@ -40,18 +40,17 @@ Speeds::Speeds(const Resources& resources, const Problem& problem)
   }
 }
 
-// C takes as long to pass as in a plain product, so a faster one needs wider panels to hide that.
-double Speeds::split_rate(Index width) const {
+double Speeds::split_efficiency(Index width) {
+  constexpr double half_speed = 128;  // at this depth, C takes as long to pass as its product does
   const auto depth = static_cast<double>(std::min(width, SplitShape::deepest));
-  return split_flops * depth /
-         (depth + static_cast<double>(half_speed_width) * split_flops / peak_flops);
+  return depth / (depth + half_speed);
 }
 
 Index Speeds::panel_width(Index columns, int ranks) const {
   // Look-ahead and an even load both need several panels for each rank.
   const Index even = std::max<Index>(round_down(columns / (8 * Index{ranks}), 32), 32);
-  const bool wider = splits(widest_panel) && even >= 2 * widest_panel;
-  return std::min({wider ? widest_panel : best_width, even, columns});
+  // Split products gain nothing from wider panels, whose own products are not all split.
+  return std::min({splits(SplitShape::deepest) ? SplitShape::deepest : best_width, even, columns});
 }
 
 }  // namespace ladle::solvers

@@ -40,7 +40,8 @@ struct Speeds {
   }
 
   // The same for products that are split for the tensor cores, and whether those are the faster.
-  double split_rate(Index width) const;
+  double split_rate(Index width) const { return split_flops * split_efficiency(width); }
+  static double split_efficiency(Index width);
   bool splits(Index width) const {
     return width >= narrowest_split && split_rate(width) > flop_rate(width);
   }

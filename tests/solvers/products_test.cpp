@@ -147,7 +147,8 @@ TEST(SplitProductsOnRanks, GiveFactorsOfSinglesAccuracy) {
     for (const Place& place : {Place{}, Place{"panels on host", 4}}) {
       const ScalarType type{.complex = ++turn % 3 == 0, .single = true};
       SCOPED_TRACE(fmt::format("{} {}", name_of(method), place.strategy));
-      const Dense a = graded_by(with_condition(n, n, type.complex, 10, method != Method::lu), 0, 0, 70);
+      const Dense a =
+          graded_by(with_condition(n, n, type.complex, 10, method != Method::lu), 0, 0, 70);
       const Dense b = graded_by(random_matrix(n, 1, type.complex), 0, 0, 70);
       System system(a, b, type);
       system.spec.method = method;
@@ -156,7 +157,6 @@ TEST(SplitProductsOnRanks, GiveFactorsOfSinglesAccuracy) {
       if (turn % 2 == 1) system.grid = split_grids().back();
       const Bytes plain = system.run().peak.device;
       system.profile.rates = {{split_rate_name(type), 1e15}, {flop_rate_name(type), 1e6}};
-      system.profile.tuning = {{half_speed_width_name, 1}};
       const JobRun run = system.run(place);
       EXPECT_EQ(joined(run.record.warnings), "");
       EXPECT_TRUE(place.room > 0 || device().backend() == Backend::cuda || run.peak.device > plain);
