@@ -59,15 +59,17 @@ class Stored final : public MatrixSource<T> {
         array_(std::move(array)),
         tiny_(tiny),
         reading_(reading),
-        held_(held_matrix<T>(*array_, transfer.staging().device())) {}
+        held_(held_matrix<T>(*array_, transfer.staging().device())),
+        held_single_(held_matrix<Single<T>>(*array_, transfer.staging().device())) {}
 
-  bool on_device() const override { return !held_.empty(); }
+  bool on_device() const override { return !held_.empty() || !held_single_.empty(); }
 
   void make(const Box& box, Reflection reflection, Matrix<T> to, Stream& stream) const override {
     const Reflection all = reflection.then({.transposed = cheap_order() == Layout::row_major});
     const Box lines = all.transposed ? transposed(box) : box;
-    tile_kernels<T>(this->transfer().staging().device())
-        .reflect(to, held_.block(lines), all, 1, stream);
+    const TileKernels<T>& kernels = tile_kernels<T>(this->transfer().staging().device());
+    if (held_.empty()) return kernels.widen(to, held_single_.block(lines), all, stream);
+    kernels.reflect(to, held_.block(lines), all, 1, stream);
   }
 
   // The processor's flag tells of underflow, which so costs no look at the numbers.
@@ -88,6 +90,7 @@ class Stored final : public MatrixSource<T> {
   Tiny tiny_;
   ReadContext& reading_;
   Matrix<T> held_;
+  Matrix<Single<T>> held_single_;
   mutable std::atomic<bool> underflowed_ = false;
 };
 
