@@ -138,6 +138,26 @@ TEST(LdltOnRanks, SavedFactorsKeepTheirInertia) {
   EXPECT_EQ(system.inertia(), signs);
 }
 
+// A file that every release must read. It has scales, swaps and 2 x 2 pivots.
+TEST(LdltOnRanks, SavedFactorsOfFormatVersionOne) {
+  const Path file = Path(LADLE_FIXTURES) / "ldlt_factors_v1.h5";
+  if (!exists(file)) GTEST_SKIP() << "the source tree is not here";
+  Dense a(7, 7);
+  for (Index i = 0; i < 7; ++i) {
+    for (Index j = 0; j < 7; ++j) {
+      a(i, j) = 1 / static_cast<double>(1 + i + j) + (i + j == 5 ? 3 : 0) +
+                (std::abs(i - j) == 2 ? 2 : 0);
+    }
+  }
+  const Dense b = random_matrix(7, 1, false);
+  Indefinite system(a, b, 3);
+  system.spec.a.reset();
+  system.spec.factors = Source{file};
+  system.run();
+  EXPECT_LT(residual_ratio(1e-100 * a, system.read("x"), b, {}), 30);
+  EXPECT_EQ(system.inertia(), (Counts{4, 3, 0}));
+}
+
 TEST(LdltOnRanks, ARerunCountsTheFinishedPanelsToo) {
   const Counts signs{6, 8, 0};
   const Indefinite system(congruent_to(signs, {}), {}, 3);
