@@ -165,6 +165,8 @@ TEST(JobFile, MistakesAreLocatedAndNamed) {
       {"jobs:\n- sort: {input: a.h5, output: results/}", "must be a file"},
       {"jobs:\n- name: a", "exactly one of"},
       {"jobs:\n- solve: {b: b.npy, output: x.h5}", "`a` is missing"},
+      {"jobs:\n- solve: {a: {kernel: rbf, points: p}, output: x}", "must be gaussian, matern12"},
+      {"jobs:\n- solve: {a: {blocks: [[a, b], [c]]}, output: x}", "as many as the first, 2"},
       {"jobs:\n- solve: {a: a.npy, shift: nan, output: x.h5}", "finite number"},
       {"jobs:\n- generate: {keys: 1, kind: spd, output: x.h5}", "is for a `matrix`"},
       {"jobs:\n- generate: {matrix: 2, dtype: S3, output: x.h5}", "jobs.yaml:2"},
@@ -251,6 +253,38 @@ TEST(JobSettings, AreSpeltAsInEveryRelease) {
   EXPECT_EQ(
       parse("jobs: [solve: {a: a, method: qr, precision: double, output: b}]").tasks[0].settings,
       "{job=5:solve;group=1:/;a={file=7:/data/a;};method=qr;precision=double;}");
+}
+
+TEST(JobSettings, SeeAllOfADescription) {
+  const auto task = [](const std::string& keys) {
+    return parse("jobs: [solve: {output: o, a: " + keys + "}]").tasks.at(0);
+  };
+  const Task nested = task(
+      "{sum: [{blocks: [[{kernel: cubic, points: p, to: t}, 0], [c, {file: f, scale: 2}]]}, "
+      "{diagonal: d}]}, shift: s.npy, weights: w");
+  std::string files;
+  for (const Source& source : nested.sources) files += source.file.stem().string();
+  EXPECT_EQ(files, "ptcfdsw");
+  EXPECT_EQ(task("{file: a, scale: 1, transpose: no}, want: logdet").settings, task("a").settings);
+  const std::vector<std::string> others{"a",
+                                        "{file: a, scale: 2}",
+                                        "{file: a, transpose: true}",
+                                        "{file: a, conjugate: true}",
+                                        "{diagonal: a}",
+                                        "{sum: [a, a]}",
+                                        "{blocks: [[a, a]]}",
+                                        "{blocks: [[a], [a]]}",
+                                        "{blocks: [[a, 0]]}",
+                                        "{kernel: gaussian, points: a}",
+                                        "{kernel: linear, points: a}",
+                                        "{kernel: linear, points: a, to: b}",
+                                        "{kernel: linear, points: a, length: 2}",
+                                        "a, shift: 1",
+                                        "a, shift: {imag: 1}",
+                                        "a, shift: ./a"};
+  std::set<std::string> distinct;
+  for (const std::string& keys : others) distinct.insert(task(keys).settings);
+  EXPECT_EQ(distinct.size(), others.size());
 }
 
 // The texts are those of release 1.0.
