@@ -40,6 +40,10 @@ class SweepPlanner {
         std::min(problem_.block_size.value_or(speeds_.panel_width(n, longer_side)), n);
     const Index narrowest =
         problem_.block_size ? widest : std::min(in_core() ? narrowest_in_core : 1, widest);
+    if (problem_.wants_one_block) {
+      try_width(n);
+      if (fastest_.plan) return smallest(narrowest, stagings_.back(), Spending::one_buffer);
+    }
     // The calibrated width is the best, unless it leaves something short of memory.
     Index width = widest;
     while (!try_width(width) && width > narrowest) width = std::max(width / 2, narrowest);

@@ -113,11 +113,24 @@ class SweepJob {
     return problem_.method == Method::automatic && traits_of(method).fallback;
   }
   bool may_perturb(const Attempt& attempt) const {
-    return traits_of(attempt.method).perturbs && !attempt.perturbed && !mixed;
+    return traits_of(attempt.method).perturbs && !attempt.perturbed && !mixed &&
+           !has_fallback(attempt.method);
+  }
+
+  // In one block, LDLT's pivots may come from anywhere. Only a small matrix can afford that.
+  bool may_take_one_block() const {
+    constexpr Index largest_block = 4096;
+    return traits_of(problem_.method).perturbs && !mixed && !problem_.block_size &&
+           !problem_.wants_one_block && plan_.layout.panels() > 1 &&
+           problem_.order() <= largest_block;
   }
 
   // Returns the attempt after one that failed, unless that is for a plan in double.
   std::optional<Attempt> move_on(const Attempt& from, const Setback& setback) {
+    if (may_take_one_block()) {
+      sequel_.emplace(problem_).wants_one_block = true;
+      return std::nullopt;
+    }
     if (may_perturb(from)) return Attempt{from.method, true, true};
     if (from.perturbed) {
       finish_unsolved(from);
@@ -201,7 +214,9 @@ class SweepJob {
   // Fails if no other attempt can do better, as with an exactly singular matrix.
   Setback examine(const Breakdown& breakdown, const Attempt& attempt) const {
     const bool indefinite = traits_of(attempt.method).definite;
-    const bool goes_on = has_fallback(attempt.method) && (indefinite || !breakdown.finite);
+    const bool in_blocks = traits_of(attempt.method).perturbs;
+    const bool goes_on =
+        has_fallback(attempt.method) && (indefinite || in_blocks || !breakdown.finite);
     // Pivots that had sunk to single's rounding errors do not show that A is indefinite.
     const bool drowned =
         breakdown.least_before * breakdown.least_before < 32 * epsilon<F> * norms_.one_norm();
@@ -210,12 +225,15 @@ class SweepJob {
                           traits_of(attempt.method).title, problem_.name, breakdown.position + 1),
               false};
     }
-    if (!goes_on && !traits_of(attempt.method).perturbs) {
+    if (!goes_on && !in_blocks) {
       fail_broken_down(problem_, attempt.method, breakdown.position, breakdown.finite,
                        factoring_.shift_lost());
     }
     return {fmt::format("{} {} at pivot {}", problem_.name,
-                        indefinite ? "is not positive definite" : "overflows",
+                        indefinite ? "is not positive definite"
+                        : in_blocks && breakdown.finite
+                            ? "needs a row from beyond its diagonal block"
+                            : "overflows",
                         breakdown.position + 1)};
   }
 
@@ -250,10 +268,12 @@ class SweepJob {
     const double stable = Tolerances::of_factors(problem_).stable;
     const double of_factors = std::max(outcome.unrefined, summary.probe_error.value_or(0));
     const Trust trust = new_ldlt ? trust_in(problem_, summary, of_factors, blocks) : Trust{};
-    if (mixed && !trust.signs) {
+    if (mixed && !may_fall_back && !trust.signs) {
       return Setback{"single factors do not prove the signs of the pivots of " + problem_.name,
                      false};
     }
+    if (!trust.determinant && (may_fall_back || may_take_one_block()))
+      return inaccuracy(of_factors);
     if (new_ldlt) keep_trusted(trust, problem_, of_factors, summary, job_.log);
     if constexpr (!mixed) {
       const double of_inverse =
