@@ -1,5 +1,6 @@
 // Expressions: parsed, compiled for a small table, and run on values at the edges of their types.
-#include <array>
+#include <algorithm>
+#include <bit>
 #include <cstdlib>
 
 #include "sort/expression/program.hpp"
@@ -47,6 +48,15 @@ void run(const Program& program, const Table& table) {
       program.evaluation(program.instructions.data(), loads.data(), nullptr,
                          HostSpan<Word>(results).bytes().data(), &fault);
   for (Index item = 0; item < items; ++item) evaluation(item);
+
+  // Where there is a faster loop, it must agree.
+  const std::vector<Word> expected = results;
+  const auto [loop, count] = program.loop(evaluation, std::ssize(Table::rows));
+  cpu::run_here(loop, count);
+  const auto same = [](Word a, Word b) {
+    return a == b || (std::isnan(std::bit_cast<double>(a)) && std::isnan(std::bit_cast<double>(b)));
+  };
+  if (!std::ranges::equal(results, expected, same)) std::abort();
 }
 
 }  // namespace
