@@ -1,7 +1,6 @@
 """Batches of mid-size systems. The rows compare jobs: neither side's start is counted."""
 
 import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
@@ -10,6 +9,15 @@ import expert
 import h5py
 import numpy as np
 from bench import SYSTEM, Bench, Row, Rows, Run, mapped
+
+NUMPY_SCRIPT = """
+import os, sys, time, h5py, numpy
+start = time.perf_counter()
+with h5py.File(sys.argv[1]) as source, h5py.File(sys.argv[2], "w") as target:
+    target["x"] = numpy.linalg.solve(source["a"][()], source["b"][()][..., None])[..., 0]
+os.fsync(os.open(sys.argv[2], os.O_RDONLY))
+print(time.perf_counter() - start, file=open(sys.argv[2] + ".seconds", "w"))
+"""
 
 
 def write_batch(bench: Bench, arrays: ModuleType, n: int, size: int) -> tuple[Path, Callable]:
@@ -41,28 +49,24 @@ def mid_size_batches(bench: Bench) -> Rows:
         yield Row(case, "the expert's script, less its start", run.job_seconds, peer.job_seconds)
 
 
-def with_numpy(source: Path, output: Path) -> Run:
-    start = time.perf_counter()
-    with h5py.File(source) as file:
-        a, b = file["a"][()], file["b"][()]
-    read = time.perf_counter()
-    x = np.linalg.solve(a, b[..., None])[..., 0]
-    solved = time.perf_counter()
-    with h5py.File(output, "w") as file:
-        file["x"] = x
-    print(f"NumPy: read {read - start:.2f}, solve {solved - read:.2f}", file=sys.stderr)
-    return Run(time.perf_counter() - start, output, {})
+def with_numpy(bench: Bench, source: Path) -> Run:
+    """On one thread or on all, whichever is faster."""
+    output, runs = bench.folder / "peer.h5", []
+    script = [sys.executable, "-c", NUMPY_SCRIPT, str(source), str(output)]
+    for threads in [["env", "OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1"], []] * bench.repeats:
+        runs.append(bench.timed([*threads, *script], output))
+        runs[-1].entry = {"start": 0, "end": float(Path(f"{output}.seconds").read_text())}
+    return min(runs, key=lambda run: run.job_seconds)
 
 
 def cpu_batches(bench: Bench) -> Rows:
     for n in (64, 128, 256, 512):
-        source, require_solved = write_batch(bench, np, n, 512 << 20)
-        run = bench.ladle("solve", SYSTEM)
-        peers = [with_numpy(source, bench.folder / "peer.h5") for _ in range(bench.repeats)]
+        source, require_solved = write_batch(bench, np, n, 256 << 20)
+        run, peer = bench.ladle("solve", SYSTEM), with_numpy(bench, source)
         require_solved(run)
-        require_solved(peers[-1])
-        case, best = f"512 MiB of {n} x {n} systems, file to file", min(p.seconds for p in peers)
-        yield Row(case, "h5py + NumPy, less their start", run.job_seconds, best)
+        require_solved(peer)
+        case = f"256 MiB of {n} x {n} systems, file to file"
+        yield Row(case, "h5py + NumPy, less their start", run.job_seconds, peer.job_seconds)
 
 
 SUITES: dict[str, list[Callable[[Bench], Rows]]] = {

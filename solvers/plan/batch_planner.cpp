@@ -12,7 +12,7 @@ namespace {
 // Larger chunks of small systems gain nothing: they only delay the first solve, and on the CPU fall
 // out of cache.
 Bytes useful_chunk_bytes(const DeviceInfo& device) {
-  return device.backend == Backend::cuda ? 64 * MiB : device.multiprocessors * MiB;
+  return device.backend == Backend::cuda ? 64 * MiB : device.multiprocessors * 4 * MiB;
 }
 
 class Planner {
@@ -62,6 +62,7 @@ class Planner {
       Index chunk = largest_that(1, std::min(share_, std::max(full, useful)), [&](Index size) {
         return fits({size, workers});
       });
+      if (!on_gpu() && chunk > full && chunk < share_) chunk = round_down(chunk, full);
       for (;; chunk = chunk * 3 / 4) {
         const Plan plan{chunk, workers};
         if (workers == 1 || (fits(plan) && (workers - 1) * chunk < share_))

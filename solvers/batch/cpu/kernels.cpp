@@ -1,6 +1,7 @@
 #include "solvers/batch/kernels.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 #include "framework/device/cpu/cpu.hpp"
 #include "solvers/batch/cpu/teams.hpp"
@@ -37,11 +38,16 @@ class CpuKernels : public Kernels {
       return blocked() ? solve_range<VectorThread, Number<T>> : solve_range<Thread, Number<T>>;
     });
     cpu::launch(stream, [=, *this] {
+      // The threads that read take some cores for a while, so shares are not fixed.
       const Index count = teams(systems.count);
+      const Index shares = std::min(systems.count, 8 * count);
+      std::atomic<Index> next = 0;
 #pragma omp parallel for schedule(static, 1)
       for (Index team = 0; team < count; ++team) {
-        kernel(parameters_, systems, even_share(systems.count, count, team),
-               temporary.data() + team * work_bytes_);
+        for (Index share = next++; share < shares; share = next++) {
+          kernel(parameters_, systems, even_share(systems.count, shares, share),
+                 temporary.data() + team * work_bytes_);
+        }
       }
     });
   }
