@@ -152,6 +152,7 @@ TEST(SplitProductsOnRanks, GiveFactorsOfSinglesAccuracy) {
       const Dense b = graded_by(random_matrix(n, 1, type.complex), 0, 0, 70);
       System system(a, b, type);
       system.spec.method = method;
+      if (method == Method::ldlt) system.spec.symmetry = Symmetry::hermitian;
       system.spec.block_size = 8;
       system.spec.want.factors = true;
       if (turn % 2 == 1) system.grid = split_grids().back();
