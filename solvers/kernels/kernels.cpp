@@ -7,7 +7,7 @@ template <Scalar T>
 void Kernels<T>::solve(Side side, Part part, Op op, Matrix<T> a, Matrix<T> b, Stream& stream,
                        const Subtract& subtract) {
   if (b.empty()) return;
-  const Index leaf = small_triangle();
+  const Index leaf = solved_at_once(side, b);
   if (a.rows() <= leaf) return solve_small(side, part, op, a, b, stream);
 
   Range first{0, round_up(a.rows() / 2, leaf)};

@@ -98,7 +98,7 @@ class Kernels {
   // getrf: P A = L U, with P as swap_rows takes it. A zero pivot stays on the diagonal.
   virtual void factor_lu(Matrix<T> leaf, Matrix<T> pivots, Stream& stream) = 0;
 
-  // Cholesky's recursion, and solve()'s, end in triangles of at most this order.
+  // Cholesky's recursion ends in triangles of at most this order.
   virtual Index small_triangle() const = 0;
 
   // potrf: A = L L^H, for a small triangle. Where that breaks down, the diagonal is not positive.
@@ -109,7 +109,8 @@ class Kernels {
   virtual void factor_qr(Matrix<T> leaf, Matrix<T> r, Matrix<T> s, Stream& stream) = 0;
 
  private:
-  // trsm, for a small triangle
+  // trsm, for a triangle of at most this order
+  virtual Index solved_at_once(Side /*side*/, Matrix<T> /*b*/) const { return small_triangle(); }
   virtual void solve_small(Side side, Part part, Op op, Matrix<T> a, Matrix<T> b,
                            Stream& stream) = 0;
 };

@@ -38,11 +38,14 @@ class SolverKernels : public testing::Test {
     }
     if (op == Op::adjoint) triangle = adjoint(triangle);
     const Dense b = random(n, 35);
-    const auto x =
-        run_on<T>(device(), {stored, b, adjoint(b)}, [&](auto& kernels, auto& m, auto& stream) {
-          kernels.solve(Side::left, part, op, m[0], m[1], stream);
-          kernels.solve(Side::right, part, op, m[0], m[2], stream);
-        });
+    const Dense few = random(n, 3);
+    const auto x = run_on<T>(device(), {stored, b, adjoint(b), few},
+                             [&](auto& kernels, auto& m, auto& stream) {
+                               kernels.solve(Side::left, part, op, m[0], m[1], stream);
+                               kernels.solve(Side::right, part, op, m[0], m[2], stream);
+                               kernels.solve(Side::left, part, op, m[0], m[3], stream);
+                             });
+    EXPECT_LT(distance(triangle * x[3], few), 100 * epsilon<T>) << n;
     EXPECT_LT(distance(triangle * x[1], b), 100 * epsilon<T>) << n;
     EXPECT_LT(distance(x[2] * triangle, adjoint(b)), 100 * epsilon<T>) << n;
   }
@@ -77,9 +80,10 @@ TYPED_TEST_SUITE(SolverKernels, Scalars);
 
 TYPED_TEST(SolverKernels, ProductsOfFewColumnsAndOfMore) {
   for (const Index columns : {Index{1}, few_columns, few_columns + 1}) {
-    const Dense a = this->random(333, 21, 1);
+    const Index depth = columns == 1 ? 261 : 21;  // a GPU has its own kernel for the first
+    const Dense a = this->random(333, depth, 1);
     const Dense b = this->random(333, columns, 2);
-    const Dense c = this->random(21, columns, 3);
+    const Dense c = this->random(depth, columns, 3);
     Dense unwritten(333, columns);
     std::fill(unwritten.values.begin(), unwritten.values.end(), NAN);
     const auto got = this->compare({a, b, c, unwritten}, [](auto& kernels, auto& m, auto& stream) {

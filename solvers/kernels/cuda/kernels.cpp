@@ -1,3 +1,4 @@
+#include "solvers/kernels/cuda/few_columns.hpp"
 #include "solvers/kernels/cuda/launches.hpp"
 #include "solvers/kernels/cuda/libraries.hpp"
 
@@ -14,6 +15,8 @@ cublasOperation_t blas(Op op) { return op == Op::plain ? CUBLAS_OP_N : CUBLAS_OP
 
 template <Scalar T>
 class CudaKernels final : public Kernels<T> {
+  using Few = FewColumnKernels<T>;
+
  public:
   CudaKernels(Device& device, DeviceBytes workspace)
       : device_(device),
@@ -36,6 +39,11 @@ class CudaKernels final : public Kernels<T> {
   void multiply(T alpha, Op op_a, Matrix<T> a, Op op_b, Matrix<T> b, T beta, Matrix<T> c,
                 Stream& stream) override {
     if (c.empty()) return;
+    // A few long rows would leave most of the GPU idle there.
+    const bool flat = op_a == Op::plain && a.columns() > std::max<Index>(a.rows(), 4096);
+    if (op_b == Op::plain && Few::suit(a, b) && !flat) {
+      return Few::multiply(alpha, op_a, a, b, beta, c, stream);
+    }
     const cuda::Cublas& api = cuda::Cublas::loaded();
     const auto gemm =
         routine_for<T>(api.cublasSgemm, api.cublasDgemm, api.cublasCgemm, api.cublasZgemm);
@@ -151,7 +159,16 @@ class CudaKernels final : public Kernels<T> {
     }
   }
 
+  static bool are_few(Side side, Matrix<T> b) {
+    return side == Side::left && b.columns() <= Few::most_columns;
+  }
+
+  Index solved_at_once(Side side, Matrix<T> b) const override {
+    return are_few(side, b) ? Few::largest_order : small_triangle();
+  }
+
   void solve_small(Side side, Part part, Op op, Matrix<T> a, Matrix<T> b, Stream& stream) override {
+    if (are_few(side, b)) return Few::solve(part, op, a, b, stream);
     TriangleKernels<T>::solve(side, part, op, a, b, stream);
   }
 
