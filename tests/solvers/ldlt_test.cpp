@@ -211,6 +211,15 @@ TEST(LdltOnRanks, NorDoesRuinousGrowth) {
   EXPECT_EQ(system.inertia(), (Counts{13, 4, 0}));
 }
 
+TEST(LdltOnRanks, ASmallMatrixIsPivotedAsOneBlock) {
+  const Dense a = constraints_first(33, 37);
+  Indefinite system(a, {}, 1);
+  system.spec.block_size.reset();
+  EXPECT_EQ(system.warnings(), "");
+  EXPECT_NEAR(system.scalar("logdet").real(), invert(a).logdet, 1e-10);
+  EXPECT_EQ(system.inertia(), (Counts{37, 33, 0}));
+}
+
 TEST(LdltOnRanks, ZeroEigenvaluesAreCounted) {
   const Counts signs{9, 7, 3};
   const Indefinite rounded_off(congruent_to(signs, {}), {}, 4);
