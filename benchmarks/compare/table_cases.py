@@ -90,7 +90,7 @@ def require(bench: Bench, path: Path, wanted: Columns, by: str = "", error: floa
 def duckdb_seconds(
     bench: Bench, query: str, memory: int, wanted: Columns, by: str = "", error: float = 0
 ) -> float:
-    script = bench.folder / "query.sql"
+    script, memory = bench.folder / "query.sql", max(memory, 1 << 28)  # the least that it works in
     script.write_text(
         f"SET memory_limit = '{memory}B'; SET temp_directory = '{bench.folder}/duckdb';"
         f"SET file_search_path = '{bench.folder}';"
@@ -122,7 +122,7 @@ def join(bench: Bench) -> Rows:
     for name, budget in (("ample memory", 4 * data), ("budgets of 1/8", data // 8)):
         run = bench.ladle("sort", job, *budgets(budget))
         require(bench, run.output, wanted, "id")
-        peer = duckdb_seconds(bench, query, max(2 * budget, 1 << 28), wanted, "id")
+        peer = duckdb_seconds(bench, query, 2 * budget, wanted, "id")
         yield Row(f"Match {rows} rows by ID, {name}", "DuckDB", run.seconds, peer)
     remove(bench, "ours", "theirs")
 
@@ -156,7 +156,7 @@ def groups(bench: Bench) -> Rows:
     run = bench.ladle("sort", job, *budgets(budget))
     require(bench, run.output, wanted, error=1e-12)
     query = "SELECT k, sum(x) AS x_sum, avg(y) AS y_mean FROM 'rows.parquet' GROUP BY k"
-    peer = duckdb_seconds(bench, query, max(2 * budget, 1 << 28), wanted, "k", 1e-12)
+    peer = duckdb_seconds(bench, query, 2 * budget, wanted, "k", 1e-12)
     yield Row(f"Sums and means of {rows} rows in {count} groups", "DuckDB", run.seconds, peer)
     remove(bench, "rows")
 
@@ -179,7 +179,7 @@ def wide_table(bench: Bench) -> Rows:
     table = keyed_table(bench, rows, "wxyz")
     write(bench, "rows", table)
     wanted, budget = ordered(table, "id"), 160 * rows
-    peer = duckdb_seconds(bench, "FROM 'rows.parquet' ORDER BY id", max(2 * budget, 1 << 28), wanted)
+    peer = duckdb_seconds(bench, "FROM 'rows.parquet' ORDER BY id", 2 * budget, wanted)
     job = {"input": "rows.h5:/", "by": "id"}
     totals = {"ladle/groups/keys/id": wanted["id"], "ladle/groups/sum/x": wanted["x"]}
     for case, keys, results in (
@@ -204,7 +204,7 @@ def csv(bench: Bench) -> Rows:
     wanted, size = ordered(table, "id"), source.stat().st_size
     run = bench.ladle("sort", {"input": source.name, "by": "id"})
     require(bench, run.output, wanted)
-    peer = duckdb_seconds(bench, "FROM 'rows.csv' ORDER BY id", max(16 * size, 1 << 28), wanted)
+    peer = duckdb_seconds(bench, "FROM 'rows.csv' ORDER BY id", 16 * size, wanted)
     yield Row(f"{size / 1e9:.0f} GB of CSV", "DuckDB", run.seconds, peer)
     remove(bench, "rows")
 
