@@ -73,7 +73,7 @@ def shaped_link(bench: Bench) -> Rows:
 def rehearsal(bench: Bench) -> Rows:
     """The CPU's link is about as slow, beside its steps, as the GPU's is beside its own."""
     on_gpu = bench.device == "cuda"
-    n, side, width, rate = (500_000, 8, 1024, 25e9) if on_gpu else (47_360, 8, 256, 3e8)
+    n, side, width, rate = (246_000, 8, 1024, 25e9) if on_gpu else (47_360, 8, 256, 3e8)
     words = map(str, (bench.profile(), bench.size(n), side, bench.size(width), rate))
     launch = str(HERE.parents[1] / "scripts" / "launch")
     yield from bench.rows_of(launch, "1", bench.program("ladle_bench_rehearsal"), *words)

@@ -43,7 +43,8 @@ void rehearse(Comm& comm, const Resources& resources, Method method, Index n, in
       R"("ladle_seconds": {}, "peer_seconds": {}}})"
       "\n",
       traits_of(method).title, n, side, side, machine.network / 1e9, seconds,
-      GridCost(layout, method, false, resources, speeds).factor().right_looking);
+      GridCost(layout, method, false, resources, speeds).factor().right_looking)
+            << std::flush;
 }
 
 }  // namespace
