@@ -38,13 +38,14 @@ void rehearse(Comm& comm, const Resources& resources, Method method, Index n, in
   }
   const double seconds = fixture.factor();
   const Speeds speeds(resources.profile, resources.device, {});
-  std::cout << fmt::format(
-      R"({{"case": "{}, n = {}: one rank of {} x {}, links of {:g} GB/s", "peer": "the model", )"
-      R"("ladle_seconds": {}, "peer_seconds": {}}})"
-      "\n",
-      traits_of(method).title, n, side, side, machine.network / 1e9, seconds,
-      GridCost(layout, method, false, resources, speeds).factor().right_looking)
-            << std::flush;
+  std::cout
+      << fmt::format(
+             R"({{"case": "{}, n = {}: one rank of {} x {}, links of {:g} GB/s", "peer": "the model", )"
+             R"("ladle_seconds": {}, "peer_seconds": {}}})"
+             "\n",
+             traits_of(method).title, n, side, side, machine.network / 1e9, seconds,
+             GridCost(layout, method, false, resources, speeds).factor().right_looking)
+      << std::flush;
 }
 
 }  // namespace
