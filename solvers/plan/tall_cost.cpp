@@ -13,24 +13,36 @@ class TallCost {
 
   double seconds() const {
     const double blocks = std::ceil(nrhs_ / block_);
-    const double first = with_reading(plan_.tries_gram ? gram() : fold());
-    if (plan_.tries_gram) return start() + first + join() + rhs() + 3 * blocks * pass();
+    const double first = with_reading(blas_start() + (plan_.tries_gram ? gram() : fold()));
+    if (plan_.tries_gram) return touching() + first + join() + rhs() + 3 * blocks * pass();
     const double again = std::max(blocks - 1, 0.0) * (problem_.wide() ? 0 : 1);
     const double checks = blocks * (problem_.wide() ? 2 : 1) + (problem_.rank_tolerance ? 1 : 0);
-    return start() + first + again * later(fold()) + (1 + again) * (join() + svd()) +
+    return touching() + first + again * later(fold()) + (1 + again) * (join() + svd()) +
            (stay_ ? 1 : 2) * rhs() + checks * later(pass()) + invert();
   }
 
  private:
-  double start() const {
-    const auto touched = static_cast<double>(plan_.stored_rows) * n_ * scalar_;
-    return speeds_.copies_overlap ? 0 : touched / machine_.first_touch;
+  // The ring's pages, and on a CPU those of the rows that stay.
+  double touching() const {
+    const double stored = static_cast<double>(plan_.stored_rows) * n_ * scalar_;
+    return (speeds_.copies_overlap ? 4 * static_cast<double>(plan_.staging.ring.bytes()) : stored) /
+           machine_.first_touch;
+  }
+
+  // cuBLAS starts in about half of cuSOLVER's time, and only once in a process. So it counts only
+  // as far as it keeps the work from hiding behind the reading.
+  double blas_start() const {
+    if (plan_.tries_gram && n_ <= 128) return 0;
+    return std::min(speeds_.library_start_seconds / 2, reading());
   }
 
   double reading() const {
     const Operand& a = *problem_.a;
-    const double bytes = a.stored_share * rows_ * n_ * scalar_;
-    return bytes / std::min(machine_.file_read, machine_.link) +
+    const double bytes =
+        a.stored_share * rows_ * n_ * std::max(scalar_, static_cast<double>(a.info.type.size));
+    const bool changed =
+        problem_.weights || a.info.type.size != problem_.scalar_bytes();  // by the host
+    return (changed ? 1.3 : 1) * bytes / std::min(machine_.file_read, machine_.link) +
            rows_ * n_ * a.entry_flops / speeds_.peak_flops +
            std::ceil(rows_ / static_cast<double>(plan_.read_rows)) * 8 * machine_.launch_seconds;
   }

@@ -68,10 +68,11 @@ class TallPlanner {
     if (reading == Reading::ahead) plan.stored_rows = 2 * rows;
     if (reading == Reading::once) {
       plan.stored_rows = own_rows_;
-      plan.read_rows = std::clamp<Index>(ample_bytes_ / row_bytes_, 1, std::min(rows, own_rows_));
       plan.tries_gram =
           !problem_.rank_tolerance && !problem_.want.inverse_diagonal && !problem_.want.covariance;
     }
+    // Short chunks cost the Gram matrix nothing, and leave less to do after the last.
+    if (plan.tries_gram) plan.read_rows = std::clamp<Index>(ample_bytes_ / row_bytes_, 1, rows);
     const bool by_rows = (problem_.a->info.layout == Layout::row_major) != problem_.adjoint;
     plan.transposes = reading != Reading::in_turn && !shares_memory_ && by_rows && n_ > 1 &&
                       problem_.a->stored_share == 1;

@@ -198,6 +198,23 @@ TEST(RegressionOnRanks, RightHandSidesTooSmallForTheGramMatrix) {
   EXPECT_LT(distance(1e200 * system.read("x"), x), 1e-14);
 }
 
+// The model says that it needs nothing, so the run must put that right.
+TEST(Regression, TheLibraryDecomposesWhatTheHostCannotHold) {
+  for (const ScalarType type : all_types) {
+    const Dense u = random_matrix(130, 3, type.complex);
+    const Dense v = random_matrix(120, 3, type.complex, 2);
+    const Dense x = v * random_matrix(3, 1, type.complex, 3);
+    System system(u * adjoint(v), u * (adjoint(v) * x), type);
+    system.spec.rank_tolerance = 1e-3;
+    system.profile.models[model_name(Routine::gesvd, type)] = {};
+    const JobRun run = run_job(*make_job(system.spec, Catalog()), system.spec.output,
+                               {roomy.device, 256 * KiB, 0}, system.profile);
+    EXPECT_TRUE(contains(run.strategy.detail, library_name(device().backend())));
+    EXPECT_EQ(system.scalar("rank").real(), 3);
+    EXPECT_LT(distance(system.read("x"), x), 300 * unit_roundoff(type));
+  }
+}
+
 TEST(Regression, TheLibrarysWorkspaceFollowsItsModel) {
   System system(random_matrix(300, 200, false), {});
   system.spec.rank_tolerance = 1e-10;

@@ -34,7 +34,8 @@ void RowChunks<T>::for_each(const char* stage, Range rhs, const Work& work) {
   stream_.synchronize();
   if (!rhs.empty() && (!stay_ || rhs != rhs_there_)) {
     squares_of_b_.emplace(rhs.size());
-    if (stay_) load_rhs(chunk_at(0, own_, rhs), rhs_there_ = rhs);
+    rhs_there_ = rhs;
+    if (stay_) load_rhs(chunk_at(0, own_, rhs), rhs);
   }
   if (!all_there_) {
     read_each(rhs, counted);
