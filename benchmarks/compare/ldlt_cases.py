@@ -1,5 +1,8 @@
 """LDLT beside Ladle's own LU, on one symmetric matrix that is not definite."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
+
 import h5py
 import numpy as np
 from bench import SYSTEM, Bench, Row, Rows, mapped, require_solved
@@ -18,8 +21,16 @@ def write_indefinite(bench: Bench, n: int) -> None:
     with h5py.File(bench.folder / "input.h5", "w") as file:
         file["b"] = np.cos(np.arange(n))
         stored = file.create_dataset("a", (n, n), "f8")
-        for first in range(0, n, 1024):
-            stored[first : first + 1024] = to_host(a[first : first + 1024])
+        stored[0, 0] = 0  # gives it its place
+        start = stored.id.get_offset()
+    with open(bench.folder / "input.h5", "r+b") as raw, ThreadPoolExecutor(8) as pool:
+
+        def put(first: int) -> None:
+            rows = to_host(a[first : first + 256])
+            if os.pwrite(raw.fileno(), rows.data, start + first * n * 8) != rows.nbytes:
+                raise OSError("the input was cut short")
+
+        list(pool.map(put, range(0, n, 256)))
 
 
 def ldlt(bench: Bench) -> Rows:

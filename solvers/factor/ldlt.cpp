@@ -5,9 +5,9 @@
 namespace ladle::solvers {
 namespace {
 
-// The scratch holds a diagonal block's order, two candidate columns, W and L.
+// The scratch holds a diagonal block's order, its candidates, W and L.
 constexpr Index order_columns = 2 * size_of<Index> / size_of<float>;
-constexpr Index strip_columns(Index width) { return std::min<Index>(width + 1, 32); }
+constexpr Index candidate_columns = 3;
 
 // M = F D F^H, from the lower triangle, where D has blocks of order 1 and 2. A panel's factor of F
 // is [P^T L11; L21]. P stays inside the diagonal block, since a swap with a row below would reach
@@ -112,14 +112,15 @@ class Ldlt final : public Factorization<T> {
   void factor(Matrix<T> a, Matrix<T> footer, Queue<T>& queue) const {
     Stream& stream = *queue.stream;
     const Index n = a.rows();
-    const Index strip = strip_columns(n);
-    const Matrix<T> scratch(queue.scratch.from(order_columns * n), n, 2 + strip + n);
+    const Index strip = std::min(n + 1, own_.strip_columns(n));
+    const Matrix<T> scratch(queue.scratch.from(order_columns * n), n,
+                            candidate_columns + strip + n);
     const ldlt::Elimination<T> block{
         .a = a,
         .footer = footer,
-        .l = scratch.right_of(2 + strip),
-        .w = scratch.right_of(2).left(strip),
-        .candidates = scratch.left(2),
+        .l = scratch.right_of(candidate_columns + strip),
+        .w = scratch.right_of(candidate_columns).left(strip),
+        .candidates = scratch.left(candidate_columns),
         .order = queue.scratch.bytes().first(2 * n * size_of<Index>).template as<Index>(),
         .hermitian = hermitian(),
         .least_pivot = variant_.least_pivot,
@@ -181,7 +182,10 @@ MethodTraits ldlt_traits() {
           .fallback = Method::lu,
           .footer = [](Index) { return Footer{.rows = ldlt::footer_height}; },
           .scratch_columns =
-              [](Index width) { return order_columns + 2 + strip_columns(width) + width; },
+              [](Index width) {
+                return order_columns + candidate_columns +
+                       std::min<Index>(width + 1, ldlt::widest_strip) + width;
+              },
           .flops = [](double m, double n) { return n * n * (m - 2 * n / 3); },
           .make = constructors<Ldlt>()};
 }

@@ -64,7 +64,8 @@ struct Indefinite : System {
   // Refinement would hide a fault from `x`, but not from the inverse.
   void expect_results(const Dense& a, const Dense& b, const Inversion& exact,
                       ScalarType type) const {
-    const double close = 3e3 * epsilon_of(type);
+    const double close =
+        (type.single ? 3e3 : 1e5) * epsilon_of(type);  // narrow blocks let entries grow
     EXPECT_LT(residual_ratio(a, read("x"), b, type), 30);
     EXPECT_LT(distance(read("inverse"), exact.inverse), close);
     EXPECT_NEAR(scalar("logdet").real(), exact.logdet, close);

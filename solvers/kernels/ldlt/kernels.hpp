@@ -10,6 +10,8 @@ namespace ladle::solvers::ldlt {
 // 2 x 2 block wherever its subdiagonal is not zero.
 enum FooterRow : int { swap_distances, d_diagonal, d_subdiagonal, footer_height };
 
+inline constexpr int widest_strip = 32;
+
 // The factorization P A P^T = L D L^H of a diagonal block, while it is under way. No row moves
 // until it is done, so that every column can be read in one piece.
 template <Scalar T>
@@ -18,7 +20,7 @@ struct Elimination {
   Matrix<T> footer;
   Matrix<T> l;              // P^T L; zero at the start
   Matrix<T> w;              // the strip's columns of P^T L D, such that A -= L W^H applies it
-  Matrix<T> candidates;     // two columns
+  Matrix<T> candidates;     // three columns
   DeviceSpan<Index> order;  // the row that each position has, and then the position of each row
   bool hermitian = true;
   double least_pivot = 0;
@@ -33,6 +35,9 @@ template <Scalar T>
 class Kernels {
  public:
   virtual ~Kernels() = default;
+
+  // The best number of columns for W, from 2 to widest_strip.
+  virtual Index strip_columns(Index /*order*/) const { return widest_strip; }
 
   // lasyf_rook: eliminates the columns from `first` on, one fewer than W has. A 2 x 2 pivot may
   // take one more, which the next strip then skips.

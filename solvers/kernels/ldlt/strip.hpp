@@ -34,7 +34,9 @@ struct Strip {
         footer(block.footer),
         l(block.l),
         w(block.w),
+        recent(block.l.right_of(first_column)),
         candidates(reinterpret_cast<N*>(block.candidates.data())),
+        coefficients(candidates + 2 * block.a.rows()),
         order(block.order.data()),
         n(checked_int(block.a.rows())),
         first(checked_int(first_column)),
@@ -44,24 +46,28 @@ struct Strip {
         shift(block.shift) {}
 
   template <class Team>
-  LADLE_HOST_DEVICE void factor(const Team& team) const {
+  LADLE_HOST_DEVICE void factor(const Team& team) {
     team.each(n, [&](int i) {
       if (first == 0) order[i] = position(i) = i;
       w(i, 0) = w(i, spare) = N(0);
     });
-    int j = first > 0 && footer(d_subdiagonal, first - 1) != N(0) ? first + 1 : first;
-    while (j < n && j < first + spare) j += eliminate(team, j);
+    skipped = first > 0 && footer(d_subdiagonal, first - 1) != N(0) ? 1 : 0;
+    for (int j = first + skipped; j < n && j < first + spare;) j += eliminate(team, j);
   }
 
   Entries<N> a;
   Entries<N> footer;
   Entries<N> l;
   Entries<N> w;
-  N* candidates;
+  // The next four may be moved to faster memory.
+  Entries<N> recent;  // the strip's columns of L
+  N* candidates;      // two columns
+  N* coefficients;    // a row of W
   Index* order;
   int n;
   int first;
-  int spare;  // W's last column
+  int spare;        // W's last column
+  int skipped = 0;  // 1 if the strip before has taken this one's first column
   bool hermitian;
   double least_pivot;
   double shift;
@@ -105,15 +111,18 @@ struct Strip {
   template <class Team>
   LADLE_HOST_DEVICE Column form(const Team& team, int j, int number, N* values, int given_row,
                                 N given) const {
+    team.each(n, [&](int i) {
+      const N coefficient = i < j - first ? w(number, i) : N(0);
+      values[i] = a(i, number);
+      if (i < j - first) coefficients[i] = conjugate_if(true, coefficient);
+    });
     const Bid largest = team.highest(n, [&](int i) {
       if (position(i) < j) {
         values[i] = N(0);
         return Bid{0};
       }
-      N value = a(i, number);
-      for (int k = 0; k < j - first; ++k) {
-        value -= l(i, first + k) * conjugate_if(true, w(number, k));
-      }
+      N value = values[i];
+      for (int k = skipped; k < j - first; ++k) value -= recent(i, k) * coefficients[k];
       values[i] = i == given_row ? given : value;
       return i == number ? Bid{0} : bid_for(size_of_entry(i == given_row ? given : value), i);
     });
@@ -127,7 +136,7 @@ struct Strip {
     const N pivot = size_of_entry(u.diagonal) < least_pivot ? raised : u.diagonal;
     const N reciprocal = N(1) / pivot;
     team.each(n, [&](int i) {
-      l(i, j) = i == u.number ? N(1) : u.values[i] * reciprocal;
+      set_l(i, j, i == u.number ? N(1) : u.values[i] * reciprocal);
       w(i, j - first) = conjugate_if(!hermitian, u.values[i]);
       if (i == 0) record(j, u.number, pivot, N(0));
     });
@@ -140,17 +149,22 @@ struct Strip {
     team.each(n, [&](int i) {
       const N x = u.values[i];
       const N y = v.values[i];
-      if (i == u.number || i == v.number) {
-        l(i, i == u.number ? j : j + 1) = N(1);
-      } else {
-        inverse.multiply(x, y, l(i, j), l(i, j + 1));
-      }
+      N left = N(i == u.number);
+      N right = N(i == v.number);
+      if (i != u.number && i != v.number) inverse.multiply(x, y, left, right);
+      set_l(i, j, left);
+      set_l(i, j + 1, right);
       w(i, j - first) = conjugate_if(!hermitian, x);
       w(i, j + 1 - first) = conjugate_if(!hermitian, y);
       if (i != 0) return;
       record(j, u.number, pivot.first, pivot.below);
       record(j + 1, v.number, pivot.second, N(0));
     });
+  }
+
+  LADLE_HOST_DEVICE void set_l(int i, int j, N value) const {
+    l(i, j) = value;
+    recent(i, j - first) = value;
   }
 
   // Gives position j to `row`.

@@ -35,7 +35,7 @@ template <Scalar T>
 class OnCpu final : public Kernels<T> {
  public:
   void factor_strip(const Elimination<T>& block, Index first, Stream& stream) const override {
-    cpu::launch(stream, [strip = Strip<T>(block, first)] { strip.factor(OneThread{}); });
+    cpu::launch(stream, [strip = Strip<T>(block, first)] { Strip<T>(strip).factor(OneThread{}); });
   }
 
   void swap_columns(Matrix<T> a, Matrix<T> footer, Stream& stream) const override {

@@ -13,7 +13,7 @@ using gpu::warp;
 
 template <class N>
 constexpr int most_threads = sizeof(N) > sizeof(double) ? 512 : 1024;
-constexpr Bytes most_staged = 47 * KiB;
+constexpr Index narrowest_staged = 8;  // narrower strips lose more in launches than they gain
 
 class ThreadBlock {
  public:
@@ -57,39 +57,71 @@ class ThreadBlock {
   mutable unsigned rounds_ = 0;
 };
 
-// Each pivot is a chain of dependent reads of the order and the candidates. If they are `staged`,
-// those lie in shared memory.
-template <class N>
-__global__ void __launch_bounds__(most_threads<N>) factor_one_strip(Strip<N> strip, bool staged) {
+// Each pivot is a chain of dependent reads. If the strip is `Staged`, all but one of them are from
+// shared memory.
+template <class N, bool Staged>
+__global__ void __launch_bounds__(most_threads<N>) factor_one_strip(Strip<N> strip) {
   extern __shared__ __align__(16) Index stage[];
   __shared__ Bid bids[2 * warp];
   const ThreadBlock team(bids);
   Index* const order = strip.order;
-  if (staged) {
+  if constexpr (Staged) {
     team.each(2 * strip.n, [&](int i) { stage[i] = order[i]; });
     strip.order = stage;
-    strip.candidates = reinterpret_cast<N*>(stage + 2 * strip.n);
+    strip.coefficients = reinterpret_cast<N*>(stage + 2 * strip.n);
+    strip.candidates = strip.coefficients + widest_strip;
+    strip.recent.data = strip.candidates + 2 * strip.n;
+    strip.recent.stride = strip.n;
   }
   strip.factor(team);
-  if (staged) team.each(2 * strip.n, [&](int i) { order[i] = stage[i]; });
+  if constexpr (Staged) team.each(2 * strip.n, [&](int i) { order[i] = stage[i]; });
 }
 
 template <class N>
-struct SwapInRow {
-  Entries<N> a;
-  Entries<N> footer;
-  int columns;
+Bytes stage_bytes(Index order, Index columns) {
+  return 2 * order * size_of<Index> + (widest_strip + (2 + columns) * order) * size_of<N>;
+}
 
-  __device__ void operator()(int i, int /*j*/) const {
-    for (int j = 0; j < columns; ++j) {
-      const int other = j + static_cast<int>(real_of(footer(swap_distances, j)));
-      if (other == j) continue;
-      const N displaced = a(i, j);
-      a(i, j) = a(i, other);
-      a(i, other) = displaced;
-    }
+Bytes most_staged() {
+  int device = 0;
+  int bytes = 0;
+  cuda::check(cudaGetDevice(&device), "asking for the GPU");
+  cuda::check(cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device),
+              "asking for the GPU's shared memory");
+  return bytes - 2 * warp * size_of<Bid>;
+}
+
+__device__ void prefetch(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(address)));
+}
+
+// A thread has a row. Each swap must wait for the one before, so 32 at a time are first brought
+// into the cache.
+template <class N>
+__global__ void swap_in_rows(gpu::View<N> a, Entries<N> footer) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  const int lane = threadIdx.x % warp;
+  for (int first = 0; first < a.columns; first += warp) {
+    const int of_lane = first + lane < a.columns
+                            ? static_cast<int>(real_of(footer(swap_distances, first + lane)))
+                            : 0;
+    const auto for_each_swap = [&](auto visit) {
+      for (int k = 0; k < warp; ++k) {
+        const int distance = __shfl_sync(gpu::whole_warp, of_lane, k);
+        if (distance != 0 && i < a.rows) visit(a(i, first + k), a(i, first + k + distance));
+      }
+    };
+    for_each_swap([](N& one, N& other) {
+      prefetch(&one);
+      prefetch(&other);
+    });
+    for_each_swap([](N& one, N& other) {
+      const N displaced = one;
+      one = other;
+      other = displaced;
+    });
   }
-};
+}
 
 template <class Visit>
 struct AtPosition {
@@ -112,18 +144,33 @@ class OnGpu final : public Kernels<T> {
   using N = gpu::Number<T>;
 
  public:
+  Index strip_columns(Index order) const override {
+    const Index fitting = (most_staged() - stage_bytes<N>(order, 0)) / (order * size_of<N>);
+    return fitting < narrowest_staged ? widest_strip : std::min<Index>(fitting, widest_strip);
+  }
+
   void factor_strip(const Elimination<T>& block, Index first, Stream& stream) const override {
     const Index threads = std::min<Index>(round_up(block.a.rows(), warp), most_threads<N>);
-    const Bytes stage = 2 * block.a.rows() * (size_of<Index> + size_of<T>);
-    const bool staged = stage <= most_staged;
-    factor_one_strip<<<1, threads, staged ? stage : 0, cuda::native(stream)>>>(
-        Strip<N>(block, first), staged);
+    const Bytes stage = stage_bytes<N>(block.a.rows(), block.w.columns());
+    const Strip<N> strip(block, first);
+    if (const Bytes most = most_staged(); stage <= most) {
+      cuda::check(
+          cudaFuncSetAttribute(factor_one_strip<N, true>,
+                               cudaFuncAttributeMaxDynamicSharedMemorySize, checked_int(most)),
+          "reserving shared memory");
+      factor_one_strip<N, true><<<1, threads, stage, cuda::native(stream)>>>(strip);
+    } else {
+      factor_one_strip<N, false><<<1, threads, 0, cuda::native(stream)>>>(strip);
+    }
     cuda::check_launch("factoring a diagonal block");
   }
 
   void swap_columns(Matrix<T> a, Matrix<T> footer, Stream& stream) const override {
-    visit_entries(a.left(1), stream,
-                  SwapInRow<N>{Entries<N>(a), Entries<N>(footer), checked_int(a.columns())});
+    constexpr int threads = 512;
+    if (a.empty()) return;
+    swap_in_rows<<<ceil_div(a.rows(), threads), threads, 0, cuda::native(stream)>>>(
+        gpu::view(a), Entries<N>(footer));
+    cuda::check_launch("swapping columns");
   }
 
   void apply_d(ByD how, Matrix<T> footer, bool hermitian, Matrix<T> a, Matrix<T> b,
