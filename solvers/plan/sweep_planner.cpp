@@ -64,12 +64,14 @@ class SweepPlanner {
  private:
   bool in_core() const { return choice_.tier == Tier::device; }
 
+  // Whether enough of A comes over the link for that to count.
+  bool is_read() const { return problem_.a && problem_.a->stored_share >= 0.1; }
+
   // A copy of half would not spare the check from reading the other half. Nor does one pay for
   // entries that the device has, or makes for a single check.
   bool may_keep_input() const {
     if (!problem_.a) return false;
-    const bool costly =
-        problem_.a->stored_share >= 0.1 || (problem_.mixed && problem_.a->entry_flops > 0);
+    const bool costly = is_read() || (problem_.mixed && problem_.a->entry_flops > 0);
     return in_core() && costly &&
            (choice_.extent == Extent::square || problem_.declared_hermitian());
   }
@@ -257,7 +259,7 @@ class SweepPlanner {
             resources_.budget.host;
 
     if (choice_.tier == Tier::disk) return offer_with_caches(plan);
-    if (in_core() && speeds_.copies_overlap && !problem_.saved && !choice_.by_library)
+    if (in_core() && speeds_.copies_overlap && is_read() && !problem_.saved && !choice_.by_library)
       choose_slabs(plan);
     fastest_.offer(plan, seconds(plan));
   }

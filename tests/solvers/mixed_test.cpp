@@ -1,5 +1,6 @@
 // Double's solutions from single factors, and the systems of A's transpose and adjoint.
 
+#include "framework/core/fault.hpp"
 #include "tests/solvers/harness.hpp"
 
 namespace ladle::solvers::test {
@@ -90,6 +91,33 @@ TEST(MixedOnRanks, AnIndefiniteMatrixMovesOnInSingle) {
   const JobRun run = system.run();
   expect_mixed(system, run, a, b);
   EXPECT_TRUE(contains(joined(run.record.warnings), "not positive definite"));
+}
+
+TEST(MixedOnRanks, ARerunGoesOnInThePrecisionThatItHadComeTo) {
+  for (const double condition : {1e3, 1e12}) {
+    const Dense a = with_condition(14, 14, false, condition, true);
+    const Dense b = random_matrix(14, 1, false);
+    System system(a, b);
+    system.spec.precision = Precision::mixed;
+    system.spec.method = Method::cholesky;
+    system.spec.block_size = 3;
+    const Place place{on_disk.strategy, 2};  // with room for double too
+    const bool gives_way = condition > 1e8;
+    bool seen = false;
+    for (Index point = 0; !seen && point < 1000; point += 9) {
+      {
+        std::optional<InjectedFault> fault;
+        if (world().is_root()) fault.emplace(point);
+        error_of([&] { world().together([&] { system.run(place); }); });
+      }
+      const JobRecord rerun = system.run(place).record;
+      EXPECT_EQ(rerun.figures.precision, gives_way ? "double" : "mixed");
+      EXPECT_LT(residual_ratio(a, system.read("x"), b, {}), 30) << point;
+      const bool spared_single = joined(rerun.warnings).find("an earlier run") != std::string::npos;
+      seen = world().any(rerun.resumed_chunks > 0 && spared_single == gives_way);
+    }
+    EXPECT_TRUE(seen) << condition;
+  }
 }
 
 TEST(MixedOnRanks, SavedFactorsStayMixed) {
