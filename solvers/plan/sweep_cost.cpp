@@ -10,8 +10,11 @@ namespace {
 constexpr double unpinning_rate = 5e10;  // bytes a second, on one thread of the driver
 constexpr double call_seconds = 1e-6;    // for one read from the page cache, however short
 
-// Of GMRES from single factors. Large Gaussian matrices take 8 or 9, and kernels 4 to 10.
-constexpr double mixed_steps = 7;
+// Of GMRES from single factors, as kernels take them, and for the other methods Gaussian matrices.
+double mixed_steps(const Problem& problem) {
+  if (traits_of(problem.planned_method()).definite) return 4;
+  return std::min(3 + static_cast<double>(problem.order()) / 8192, 12.0);
+}
 
 // Seconds for the parts of a job, if its first attempt succeeds and, unless it is mixed, needs no
 // refinement.
@@ -45,9 +48,9 @@ class Cost {
         widening_(plan.mixed ? 2 : 1),
         kept_(static_cast<double>(plan.kept_input) /
               static_cast<double>(plan.input_layout().store.size)),
-        solves_(plan.mixed ? 1 + mixed_steps : 1),
+        solves_(plan.mixed ? 1 + mixed_steps(problem) : 1),
         products_(!problem.a       ? 0
-                  : plan.mixed     ? 2 + mixed_steps
+                  : plan.mixed     ? 2 + mixed_steps(problem)
                   : problem.tall() ? 2
                                    : 1) {}
 
@@ -222,10 +225,9 @@ class Cost {
     return layout_.buffers > held ? together(work, travel) : work + travel;
   }
 
-  // From an input file into the ring, and from there to the device.
-  double read(double bytes) const {
-    return together(bytes / machine_.file_read, bytes / machine_.link);
-  }
+  // From an input file into the ring, and from there to the device. Both are bound by the host's
+  // memory, so they gain nothing by running at once.
+  double read(double bytes) const { return bytes / machine_.file_read + bytes / machine_.link; }
 
   // Of this rank's share. Several process rows read it block by block, a line at a time, and each
   // decodes the chunks that it shares with the others.

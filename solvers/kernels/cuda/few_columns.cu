@@ -61,17 +61,31 @@ constexpr int columns_of_block = sizeof(N) > sizeof(double) ? 4 : 8;
 
 // gemm with A^H: a block has a few columns, which share each row of B that it loads.
 template <class N>
-__global__ void __launch_bounds__(warps* warp) multiply_adjoint(Product<N> p) {
+__global__ void __launch_bounds__(warps* warp, 1) multiply_adjoint(Product<N> p) {
   constexpr int columns = columns_of_block<N>;
-  constexpr int in_flight = sizeof(N) > sizeof(float) ? 2 : 4;
+  constexpr int in_flight = sizeof(N) > sizeof(double) ? 1 : 16 / sizeof(N);
   __shared__ N terms[warps][width][columns];
   const int left = blockIdx.x * columns;
   N sums[columns][width] = {};
-#pragma unroll in_flight
-  for (int k = threadIdx.x; k < p.a.rows; k += warps * warp) {
-    for (int i = 0; i < columns; ++i) {
-      const N entry = conjugate(p.a(k, min(left + i, p.a.columns - 1)));
-      for (int j = 0; j < width; ++j) sums[i][j] += entry * p.in_b(k, j);
+#pragma unroll 1
+  for (int top = threadIdx.x; top < p.a.rows; top += in_flight * warps * warp) {
+    // All loads come first, since few threads must cover the memory's latency.
+    N entries[in_flight][columns];
+    N factors[in_flight][width];
+#pragma unroll
+    for (int step = 0; step < in_flight; ++step) {
+      const int k = top + step * warps * warp;
+      for (int i = 0; i < columns; ++i) {
+        entries[step][i] = k < p.a.rows ? p.a(k, min(left + i, p.a.columns - 1)) : N(0);
+      }
+      for (int j = 0; j < width; ++j) factors[step][j] = k < p.a.rows ? p.in_b(k, j) : N(0);
+    }
+#pragma unroll
+    for (int step = 0; step < in_flight; ++step) {
+      for (int i = 0; i < columns; ++i) {
+        for (int j = 0; j < width; ++j)
+          sums[i][j] += conjugate(entries[step][i]) * factors[step][j];
+      }
     }
   }
 #pragma unroll
@@ -100,63 +114,92 @@ struct Lower {
   bool conjugated;
   bool reversed;  // so are the vectors' entries
 
-  __device__ N operator()(int i, int j) const {
-    if (i >= order || j > i || (j == i && unit)) return N(i == j);
-    const N entry = data[i * down + j * across];
-    return conjugated ? conjugate(entry) : entry;
+  // Rows and columns past the last repeat it.
+  __device__ const N* at(int i, int j) const {
+    return data + min(i, order - 1) * down + min(j, order - 1) * across;
+  }
+  __device__ N as_used(N stored) const { return conjugated ? conjugate(stored) : stored; }
+  __device__ N as_used(N stored, int i, int j) const {
+    return i >= order || j > i || (j == i && unit) ? N(i == j) : as_used(stored);
   }
 };
 
-// trsv, for one column in each block, by bands of 32 rows. A thread has one entry of each of the
-// band's squares in its registers. It loads those of the next band while one warp solves for this.
+// x = L^-1 (x - the sum of the terms), for a square on the diagonal. A lane has one row.
+template <class N>
+__device__ N solve_square(const N* row, const N* terms, N x) {
+  const int lane = threadIdx.x % warp;
+  N sums[4] = {};
+#pragma unroll
+  for (int k = 0; k < warp; ++k) sums[k % 4] += terms[k];
+  const N reciprocal = N(1) / row[lane];
+  x = (x - ((sums[0] + sums[1]) + (sums[2] + sums[3]))) * reciprocal;
+  // Each step is one shuffle and one multiplication, with no branch.
+#pragma unroll
+  for (int k = 0; k < warp - 1; ++k) {
+    const N factor = row[k] * (k == lane ? N(0) : reciprocal);
+    x -= factor * shuffle(x, k);
+  }
+  return x;
+}
+
+// trsv, for one column in each block, by bands of 32 rows. The last warp solves for a band. The
+// others meanwhile load the next into their registers, two entries of each square to a thread.
 template <class N, int Bands>
-__global__ void __launch_bounds__(warp* warp) substitute(Lower<N> l, View<N> b) {
+__global__ void __launch_bounds__((warps + 1) * warp, 1) substitute(Lower<N> l, View<N> b) {
+  constexpr int share = warp / warps;
+  constexpr int group = 4;  // of squares, that one branch skips
   __shared__ N x[Bands * warp];
   __shared__ N terms[warp][warp + 1];
   __shared__ N square[warp][warp + 1];  // on the diagonal
   const int lane = threadIdx.x % warp;
+  const bool solves = threadIdx.x >= warps * warp;
   const bool by_columns = l.down == 1 || l.down == -1;
-  const int i = by_columns ? lane : threadIdx.x / warp;
-  const int j = by_columns ? threadIdx.x / warp : lane;
+  const auto row = [&](int s) -> int { return by_columns ? lane : threadIdx.x / warp + s * warps; };
+  const auto column = [&](int s) -> int {
+    return by_columns ? threadIdx.x / warp + s * warps : lane;
+  };
   const auto in_b = [&](int k) -> N& { return b(l.reversed ? l.order - 1 - k : k, blockIdx.x); };
-  if (threadIdx.x < Bands * warp) x[threadIdx.x] = threadIdx.x < l.order ? in_b(threadIdx.x) : N(0);
+  for (int k = threadIdx.x; k < Bands * warp; k += blockDim.x) x[k] = k < l.order ? in_b(k) : N(0);
 
-  N entries[Bands - 1];
-  N on_diagonal = l(i, j);
+  N entries[share][Bands] = {};
+  N on_diagonal[share] = {};
+  const auto load = [&](int band) {
+#pragma unroll
+    for (int s = 0; s < share; ++s) {
+      on_diagonal[s] = *l.at(band * warp + row(s), band * warp + column(s));
+      const N* entry = l.at(band * warp + row(s), column(s));
+#pragma unroll
+      for (int k = 0; k < Bands - 1; ++k, entry += warp * l.across) {
+        if (k % group == 0 && k >= band) break;
+        if (k < band) entries[s][k] = *entry;
+      }
+    }
+  };
+  if (!solves) load(0);
 #pragma unroll 1
   for (int band = 0; band * warp < l.order; ++band) {
-    N term = 0;
+    const int top = band * warp;
 #pragma unroll
-    for (int k = 0; k < Bands - 1; ++k) {
-      if (k < band) term += entries[k] * x[k * warp + j];
-    }
-    terms[i][j] = term;
-    square[i][j] = on_diagonal;
-    __syncthreads();
-    const int next = (band + 1) * warp;
-    on_diagonal = l(next + i, next + j);
-    const N* const row = l.data + min(next + i, l.order - 1) * l.down + j * l.across;
+    for (int s = 0; s < share; ++s) {
+      if (solves) break;
+      N term = 0;
 #pragma unroll
-    for (int k = 0; k < Bands - 1; ++k) {
-      if (k > band || next >= l.order) continue;
-      entries[k] = l.conjugated ? conjugate(row[k * warp * l.across]) : row[k * warp * l.across];
-    }
-    if (threadIdx.x < warp) {
-      N sum = 0;
-#pragma unroll 8
-      for (int k = 0; k < warp; ++k) sum += terms[lane][k];
-      const N reciprocal = N(1) / square[lane][lane];
-      N value = band * warp + lane < l.order ? x[band * warp + lane] - sum : N(0);
-#pragma unroll 8
-      for (int k = 0; k < warp; ++k) {
-        const N known = shuffle(value * reciprocal, k);
-        if (lane > k) value -= square[lane][k] * known;
+      for (int k = 0; k < Bands - 1; ++k) {
+        if (k % group == 0 && k >= band) break;
+        if (k < band) term += l.as_used(entries[s][k]) * x[k * warp + column(s)];
       }
-      x[band * warp + lane] = value * reciprocal;
+      terms[row(s)][column(s)] = top + row(s) < l.order ? term : N(0);
+      square[row(s)][column(s)] = l.as_used(on_diagonal[s], top + row(s), top + column(s));
+    }
+    __syncthreads();
+    if (solves) {
+      x[top + lane] = solve_square(square[lane], terms[lane], x[top + lane]);
+    } else if (top + warp < l.order) {
+      load(band + 1);
     }
     __syncthreads();
   }
-  if (threadIdx.x < l.order) in_b(threadIdx.x) = x[threadIdx.x];
+  for (int k = threadIdx.x; k < l.order; k += blockDim.x) in_b(k) = x[k];
 }
 
 }  // namespace
@@ -190,7 +233,8 @@ void FewColumnKernels<T>::solve(Part part, Op op, Matrix<T> a, Matrix<T> b, Stre
                        reversed};
   if (op == Op::adjoint) std::swap(l.down, l.across);
   gpu::few::substitute<N, largest_order / gpu::warp>
-      <<<b.columns(), gpu::warp * gpu::warp, 0, cuda::native(stream)>>>(l, gpu::view(b));
+      <<<b.columns(), (gpu::few::warps + 1) * gpu::warp, 0, cuda::native(stream)>>>(l,
+                                                                                    gpu::view(b));
   cuda::check_launch("solving with a triangle");
 }
 
