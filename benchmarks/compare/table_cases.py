@@ -68,7 +68,7 @@ def load(bench: Bench, path: Path, name: str) -> Any:
     if path.suffix == ".parquet":
         import duckdb
 
-        column = duckdb.sql(f"SELECT {name} FROM '{path}'").fetch_arrow_table()[name]
+        column = duckdb.execute(f"SELECT {name} FROM '{path}'").fetch_arrow_table()[name]
         return xp.concatenate([xp.asarray(chunk.to_numpy()) for chunk in column.chunks])
     with h5py.File(path) as file:
         if file[name].chunks:
@@ -212,7 +212,7 @@ def csv(bench: Bench) -> Rows:
 def table_scaling(bench: Bench) -> Rows:
     """Ten times the rows, under the same budgets, should take at most 13 times as long."""
     rows, mib = bench.size(2_000_000), 1 << 20
-    jobs = {
+    jobs: dict[str, dict[str, Any]] = {
         "Join": {"join": {"input": "theirs.h5:/", "by": "id"}, "by": []},
         "Group": {"by": "id", "groups": True},
     }

@@ -185,6 +185,16 @@ class Passes {
   ChunkSorter sorter_;  // last, since its writes use the rest
 };
 
+// Threads fill neighbouring tiles of text at once. Each that faults on a huge page clears one of
+// its own, and all but one throw theirs away.
+void touch_shared_tiles(const Problem& problem, Index rows, HostBytes decode, ThreadPool& threads) {
+  constexpr Bytes huge_page = 2 * MiB;
+  if (problem.schema().columns.empty()) return;
+  const Bytes row_bytes = problem.source->decode_need(0, threads.size()).shared_row_bytes;
+  const Bytes size = std::min(decode.size(), checked_multiply(rows, row_bytes));
+  threads.for_each(size / huge_page, [&](Index page) { decode[page * huge_page] = std::byte{0}; });
+}
+
 }  // namespace
 
 RowCounts run(const Problem& problem, const Plan& planned, JobContext& context) {
@@ -192,6 +202,7 @@ RowCounts run(const Problem& problem, const Plan& planned, JobContext& context) 
   const Plan plan = planned.for_share(context.comm.all_reduce_value(share, Reduction::max));
   const Buffers buffers(context.memory, problem, plan);
   Staging staging(context.device, context.threads, buffers.ring, plan.ring);
+  touch_shared_tiles(problem, share, buffers.decode, context.threads);
   ReadContext reads(buffers.decode, context.log);
   RowCounts written = Passes(problem, plan, buffers, {context, staging, reads}).run();
   written[problem.spec.extras] = problem.output_rows();

@@ -56,12 +56,19 @@ std::vector<Strategy> strategies_for(const Problem& problem, const Preparation& 
     const Footprint own = footprint_of(problem, plan);
     const Footprint both{own.device + kept.device, own.host + kept.host,
                          own.scratch + kept.scratch};
+    const double sorting = predict_seconds(problem, plan, resources.profile);
+    // A lone rank puts such work off until it writes its first column.
+    const bool overlaps = first.loads_only && plan.kind == Plan::Kind::in_order && plan.ranks == 1;
+    const double hidden =
+        overlaps ? sorting / static_cast<double>(problem.column_count() *
+                                                 std::max<Index>(1, chunks_of(problem, plan)))
+                 : 0;
     strategies.push_back(
         {.name = name_of(plan),
          .tier = kept.scratch > 0 ? Tier::disk : plan.store.tier(),
          .chunks = chunks_of(problem, plan),
          .memory = larger_of(both, first.peak),
-         .seconds = first.seconds + predict_seconds(problem, plan, resources.profile),
+         .seconds = std::max(0.0, first.seconds - hidden) + sorting,
          .detail = detail_of(problem, plan) + first.detail,
          .run = [&problem, plan, written, prepare = first.run](JobContext& context) {
            Problem prepared = problem;

@@ -12,7 +12,7 @@ namespace {
 constexpr Index after_all = std::numeric_limits<Index>::max();
 // The pieces that a thread takes at a time: enough to pay for their copy from the device.
 constexpr Index least_stretch = 256;
-constexpr Index ample_stretch = Index{1} << 15;
+constexpr Index ample_stretch = Index{1} << 17;
 constexpr Index most_stretches = 4096;
 
 Index workers_in(HostBytes buffer, const Problem& problem, const ThreadPool& threads) {

@@ -60,6 +60,19 @@ class PieceReader {
     return piece;
   }
 
+  // In whole slots of the ring: many readers work at once, and each copy has a fixed cost.
+  void bring(HostBytes to, ConstDeviceBytes from) const {
+    const Bytes step = staging_.piece_bytes(to.size() * staging_.threads().size());
+    const DeviceBytes source(const_cast<std::byte*>(from.data()), from.size());  // only read
+    staging_.download_tiles(
+        ceil_div(to.size(), step),
+        [&](Index tile) {
+          const Range part = chunk_of(to.size(), step, tile);
+          return Tile{source.subspan(part), part.size(), 1, part.size()};
+        },
+        [&](Index tile, ConstHostBytes piece) { std::ranges::copy(piece, &to[tile * step]); });
+  }
+
   void load() {
     const Index most = buffer_.size() / (size_of<Piece> + window_.key_bytes + partial_bytes_);
     LADLE_ASSERT(most > 0);
@@ -67,7 +80,7 @@ class PieceReader {
     HostBytes room = buffer_;
     const auto download = [&](ConstDeviceBytes items, Bytes width) {
       const HostBytes to = room.first(held_.size() * width);
-      staging_.download(to, items.subspan(held_.begin * width, to.size()));
+      bring(to, items.subspan(held_.begin * width, to.size()));
       room = room.from(to.size());
       return to;
     };

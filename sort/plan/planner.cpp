@@ -262,8 +262,14 @@ class Planner {
 
     const auto appended = std::ssize(appended_datasets(problem_));
     if (appended == 0) return;
-    plan.file_chunk_bytes = std::clamp(allowance / (2 * appended + 4), KiB, 256 * KiB);
-    plan.batch_bytes = std::min({allowance / 4, std::max(transfer, MiB), 32 * MiB});
+    // Small chunks keep a small result small, and share the deflating out. Many would be slow.
+    const auto for_rows = std::bit_floor(static_cast<std::uint64_t>(problem_.output_rows() / 32));
+    const Bytes ample_chunk = problem_.spec.gzip
+                                  ? 256 * KiB
+                                  : std::clamp(static_cast<Bytes>(for_rows), 256 * KiB, 2 * MiB);
+    plan.file_chunk_bytes = std::clamp(allowance / (2 * appended + 4), KiB, ample_chunk);
+    plan.batch_bytes =
+        std::min({allowance / 4, std::max(transfer, MiB), std::min(128 * ample_chunk, 64 * MiB)});
     plan.deflate_threads =
         static_cast<int>(std::clamp<Index>(plan.batch_bytes / plan.file_chunk_bytes, 1, threads));
     if (!problem_.spec.groups) return;

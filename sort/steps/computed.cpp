@@ -7,12 +7,12 @@ namespace {
 
 class Computed final : public Layer {
  public:
-  Computed(const Steps& steps, SourcePtr below, DeviceBytes memory,
-           std::unique_ptr<StripedFile> kept, const Device& device)
+  Computed(const Steps& steps, SourcePtr below, DeviceBytes memory, std::function<void()> release,
+           const Device& device)
       : Layer(std::move(below), steps.schema),
         steps_(steps),
         memory_(memory),
-        kept_(std::move(kept)),
+        release_(std::move(release)),
         kernels_(make_row_kernels(device)) {}
 
   void begin_reading(const SourceContext& context) const override {
@@ -20,7 +20,7 @@ class Computed final : public Layer {
   }
   void end_reading(const SourceContext& context) const override {
     below().end_reading(context);
-    kept_->discard();
+    release_();
   }
 
   ConstDeviceBytes on_device(int column, Range rows, const Device& device) const override {
@@ -76,15 +76,15 @@ class Computed final : public Layer {
 
   const Steps& steps_;
   DeviceBytes memory_;
-  std::unique_ptr<StripedFile> kept_;
+  std::function<void()> release_;
   std::unique_ptr<RowKernels> kernels_;
 };
 
 }  // namespace
 
 SourcePtr with_computed(const Steps& steps, SourcePtr below, DeviceBytes memory,
-                        std::unique_ptr<StripedFile> kept, const Device& device) {
-  return std::make_shared<Computed>(steps, std::move(below), memory, std::move(kept), device);
+                        std::function<void()> release, const Device& device) {
+  return std::make_shared<Computed>(steps, std::move(below), memory, std::move(release), device);
 }
 
 }  // namespace ladle::sort

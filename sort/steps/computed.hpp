@@ -1,14 +1,15 @@
 #pragma once
 
-#include "sort/layers/spill.hpp"
+#include <functional>
+
 #include "sort/steps/steps.hpp"
 
 namespace ladle::sort {
 
 // `below`, with the computed and the assembled columns. They are made when they are read, so only
 // for the rows that are kept, and are never stored. `memory` is for the device's evaluator.
-// `kept` holds what `below` has set aside, and is discarded after the last read.
+// `release` holds what `below` has set aside, and is called after the last read.
 SourcePtr with_computed(const Steps& steps, SourcePtr below, DeviceBytes memory,
-                        std::unique_ptr<StripedFile> kept, const Device& device);
+                        std::function<void()> release, const Device& device);
 
 }  // namespace ladle::sort

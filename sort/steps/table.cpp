@@ -1,5 +1,6 @@
 #include "sort/steps/table.hpp"
 
+#include "framework/core/threads/background.hpp"
 #include "sort/join/joined.hpp"
 #include "sort/join/lookup.hpp"
 #include "sort/steps/computed.hpp"
@@ -9,18 +10,27 @@
 namespace ladle::sort {
 namespace {
 
+// What the steps set aside on disk.
+struct StepFiles {
+  StepFiles(const StepPlan& plan, JobContext& job)
+      : work(job.scratch, "work", plan.work_bytes - plan.work_on_host, job.threads),
+        kept(job.scratch, "kept", plan.kept_on_disk(), job.threads) {}
+
+  StripedFile work;
+  StripedFile kept;
+  Background discarding;  // last, since it uses them
+};
+
 // The table after the joins and the filter, which are the steps that need a pass of their own.
 SourcePtr run_passes(const Steps& steps, const StepPlan& plan, const LastingBuffers& lasting,
-                     const StripedFile& kept_file, JobContext& job) {
+                     const StepFiles& files, JobContext& job) {
   const auto scope = job.memory.scope();
   const PassBuffers buffers(job.memory, steps, plan);
   Staging staging(job.device, job.threads, buffers.ring, plan.ring);
   ReadContext reads(buffers.decode, job.log);
   const SourceContext context{job, staging, reads};
-  const StripedFile work_file(job.scratch, "work", plan.work_bytes - plan.work_on_host,
-                              job.threads);
-  const Spill work(buffers.work, &work_file, 0);
-  Spill kept(lasting.kept, &kept_file, 0);
+  const Spill work(buffers.work, &files.work, 0);
+  Spill kept(lasting.kept, &files.kept, 0);
 
   SourcePtr table = steps.input;
   for (std::size_t i = 0; i < plan.lookups.size(); ++i) {
@@ -32,7 +42,6 @@ SourcePtr run_passes(const Steps& steps, const StepPlan& plan, const LastingBuff
       table = join_in_order(join, table, steps.schema, context);
     }
   }
-  work_file.discard();
   if (!plan.filter) return table;
   return filter(steps.condition.value(), *plan.filter, table, steps.schema, kept, lasting.held,
                 context);
@@ -40,13 +49,19 @@ SourcePtr run_passes(const Steps& steps, const StepPlan& plan, const LastingBuff
 
 SourcePtr run(const Steps& steps, const StepPlan& plan, JobContext& job) {
   const LastingBuffers lasting(job.memory, plan);
-  auto file = std::make_unique<StripedFile>(job.scratch, "kept", plan.kept_on_disk(), job.threads);
-  SourcePtr table = plan.has_passes() ? run_passes(steps, plan, lasting, *file, job) : steps.input;
+  const auto files = std::make_shared<StepFiles>(plan, job);
+  SourcePtr table = plan.has_passes() ? run_passes(steps, plan, lasting, *files, job) : steps.input;
+  if (plan.work_bytes > plan.work_on_host)
+    files->discarding.submit([&work = files->work] { work.discard(); });
   if (plan.resident) {
     table = resident_join(steps.joins.back(), *plan.resident, lasting.resident.value(), table,
                           steps.schema);
   }
-  return with_computed(steps, table, lasting.evaluator, std::move(file), job.device);
+  const auto release = [files] {
+    files->discarding.finish();
+    files->kept.discard();
+  };
+  return with_computed(steps, table, lasting.evaluator, release, job.device);
 }
 
 // What the sort is planned for. Its preparations make the table that is read.
