@@ -1,10 +1,25 @@
 """Solves to double's accuracy from single factors."""
 
+import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import expert
 from bench import SYSTEM, Bench, Row, Rows, Run, mapped
+
+
+def read_once(source: Path) -> None:
+    """The first read of a new file is the slowest, so neither side should make it."""
+    threads, block = len(os.sched_getaffinity(0)), 4 << 20
+    with source.open("rb") as file, ThreadPoolExecutor(threads) as pool:
+
+        def share(thread: int) -> None:
+            buffer = bytearray(block)
+            for offset in range(thread * block, source.stat().st_size, threads * block):
+                os.preadv(file.fileno(), [buffer], offset)
+
+        list(pool.map(share, range(threads)))
 
 
 def require_all_solved(source: Path, runs: list[Run]) -> None:
@@ -32,6 +47,7 @@ def mixed_on_device(bench: Bench) -> Rows:
 def mixed_file_to_file(bench: Bench) -> Rows:
     n = bench.size(65536)
     source = bench.generate(matrix=n)
+    read_once(source)
     run = bench.ladle("solve", {**SYSTEM, "precision": "mixed"})
     assert run.entry["precision"] == "mixed"
     peer = expert.run(bench, "solve", source)
