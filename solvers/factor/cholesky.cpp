@@ -32,8 +32,6 @@ class Cholesky final : public Factorization<T> {
                    Queue<T>& queue) const override {
     const std::vector<Panel<T>> runs = panels.runs(range);
     Products<T> products(kernels_, queue.split, *queue.stream);
-    if (queue.beside_panel)
-      products.spare(tuned("LADLE_SPARE", 0), 60000 * tuned("LADLE_SPARE_FOR", 0));
     if (!runs.empty()) products.hold(panel.from(runs.front().diagonal_rows.begin));
     this->column_of(panel, queue).spread_rows(runs, [&](const Panel<T>& a, Matrix<T> l1) {
       // A11 -= L1 L1^H;  A21 -= L2 L1^H

@@ -44,10 +44,6 @@ class Lu final : public Factorization<T> {
   void apply_panel(const Panel<T>& panel, const PanelStore<T>& panels, Range range,
                    Queue<T>& queue) const override {
     Products<T> products = products_of(queue);
-    if (const Index m = panel.below().rows(); queue.beside_panel) {
-      products.spare(round_up(m * size_of<T> / 7000 + tuned("LADLE_SPARE", 0), 4),
-                     (60000 + m) * tuned("LADLE_SPARE_FOR", 0));
-    }
     // Several process rows update a part of the columns at a time.
     if (queue.grid != nullptr) products.hold(panel.below());
     swap_and_eliminate(panel, panels.resident(range).top(panels.local_rows()), products, queue);

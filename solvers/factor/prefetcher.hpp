@@ -18,6 +18,9 @@ class PanelSource {
   // Fills the body. The event tells when that, and all that were read before, are on the device.
   // It may be called on another thread.
   virtual Event read(const Panel<T>& to) = 0;
+  // Fills all of these panels, and returns true, if that is faster than one by one. They are in
+  // core and on one rank, so the store's buffers are idle.
+  virtual bool read_together(Range /*panels*/) { return false; }
   // Lets the source queue work of its own on a panel that it has read, before that is changed.
   virtual void arrived(Index number, const Panel<T>& panel, Stream& stream) = 0;
 };

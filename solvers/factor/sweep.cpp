@@ -1,5 +1,7 @@
 #include "solvers/factor/sweep.hpp"
 
+#include "solvers/kernels/products.hpp"
+
 namespace ladle::solvers {
 
 template <Scalar T>
@@ -29,6 +31,7 @@ std::optional<Breakdown> Sweep<T>::run(Index first) {
   panels_.synchronize();
   prefetcher_.start(first);
   kernels_.warm_up(*panels_.trailing().stream);
+  Products<T>(kernels_, panels_.trailing().split, *panels_.trailing().stream).warm_up();
   std::optional<Breakdown> breakdown;
   for (Range slab = layout_.slab_from(first); !slab.empty() && !breakdown;
        slab = layout_.slab_from(slab.end)) {
@@ -87,9 +90,9 @@ std::optional<Breakdown> Sweep<T>::factor_slab(Range slab, double flops) {
         wait_for_trailing();
         apply(*panel, {k + 1, k + 2}, panels_.lookahead());
         start_factoring(k + 1, slab);
-        panels_.trailing().beside_panel = panels_.mine(k + 1);
+        panels_.trailing().split.spare = spare_for(k + 1);
         apply(*panel, {k + 2, slab.end}, panels_.trailing());
-        panels_.trailing().beside_panel = false;
+        panels_.trailing().split.spare = {};
       });
     }
     if (panels_.mine(k)) {
@@ -104,6 +107,16 @@ std::optional<Breakdown> Sweep<T>::factor_slab(Range slab, double flops) {
 template <Scalar T>
 void Sweep<T>::apply(const Panel<T>& panel, Range range, Queue<T>& queue) {
   if (!panels_.own(range).empty()) method_.apply_panel(panel, panels_, range, queue);
+}
+
+// What the update leaves to a panel, for about as long as that takes. Both times grow as the width.
+template <Scalar T>
+Spare Sweep<T>::spare_for(Index panel) const {
+  if (!layout_.tensor_cores || !panels_.mine(panel)) return {};
+  if (method_.traits().hermitian) return {.multiprocessors = 16, .entries = 180'000'000};
+  const Index rows = std::max<Index>(panels_.panel_at(panel).lower().rows(), 1);
+  return {.multiprocessors = round_up(kernels_.leaf_multiprocessors(rows), 4),
+          .entries = 240'000'000 + 4000 * rows};
 }
 
 template <Scalar T>

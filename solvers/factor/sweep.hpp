@@ -28,6 +28,7 @@ class Sweep {
   std::optional<Breakdown> factor_slab(Range slab, double flops);
 
   void apply(const Panel<T>& panel, Range range, Queue<T>& queue);
+  Spare spare_for(Index panel) const;
   void wait_for_trailing();
   void start_factoring(Index panel, Range slab);
   std::optional<Breakdown> finish_factoring(Index panel, Range slab);

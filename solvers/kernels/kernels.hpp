@@ -93,6 +93,7 @@ class Kernels {
   // The recursions of LU and QR end in leaves of at most this many columns. Leaves share one
   // workspace, so all must go to one stream.
   virtual Index leaf_width(Index rows) const = 0;
+  virtual Index leaf_multiprocessors(Index /*rows*/) const { return 1; }
   virtual Index qr_leaf_width(Index rows) const { return leaf_width(rows); }
 
   // getrf: P A = L U, with P as swap_rows takes it. A zero pivot stays on the diagonal.

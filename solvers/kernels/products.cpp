@@ -46,6 +46,17 @@ split::Halves from_line(split::Halves halves, Index line, Index spread) {
 
 }  // namespace
 
+// cuBLAS takes a fifth of a second to load its half-precision kernels. Zeros have no outliers, so the
+// stash is free to be the matrices.
+template <Scalar T>
+void Products<T>::warm_up() {
+  const Index order = shape_.depth;
+  if (shape_.empty() || kernels_.backend() == Backend::cpu || shape_.tile_entries() < 2 * order * order) return;
+  const Matrix<T> both(memory_.stash.bytes().template as<T>(), order, 2 * order);
+  kernels_.zero(both, stream_);
+  run({1, Op::plain, both.left(order), Op::plain, both.left(order), both.right_of(order)});
+}
+
 template <Scalar T>
 void Products<T>::hold(Matrix<T> a) {
   held_ = a.rows() <= shape_.rows && a.columns() <= shape_.depth ? a : Matrix<T>();
@@ -156,11 +167,11 @@ void Products<T>::run_tile(float sign, const split::Halves& a, const split::Halv
                                     .sign = sign,
                                     .stash = memory_.stash.data(),
                                     .factors = memory_.factors.data(),
-                                    .spared = spared_entries_ > 0 ? checked_int(spared_) : 0},
+                                    .spared = spare_.entries > 0 ? checked_int(spare_.multiprocessors) : 0},
                                    stream_);
     }
   }
-  spared_entries_ -= c.rows() * c.columns() * shape_.parts() * shape_.parts();
+  spare_.entries -= c.rows() * c.columns() * shape_.parts() * shape_.parts();
 }
 
 template <Scalar T>

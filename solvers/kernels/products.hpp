@@ -7,11 +7,6 @@
 
 namespace ladle::solvers {
 
-inline Index tuned(const char* name, Index otherwise) {
-  const char* const text = std::getenv(name);
-  return text == nullptr ? otherwise : std::atoll(text);
-}
-
 // The large products of one stream. In single precision, those that are worth it are split for the
 // tensor cores, as splitter.hpp describes. All others, and all if `memory` is empty, are the
 // kernels' own. Only one object uses the memory at a time.
@@ -24,16 +19,12 @@ class Products {
   Products(Kernels<T>& kernels, const SplitMemory& memory, Stream& stream)
       : kernels_(kernels), memory_(memory), shape_(memory.shape), stream_(stream) {}
 
+  // A hint that there is time now for what would delay the first split product.
+  void warm_up();
+
   // Says that `a` will not change, and that the products to come have some of its rows on the left.
   // It is then split only once. Products with another left operand are plain.
   void hold(Matrix<T> a);
-
-  // The tensor cores' gemm keeps every multiprocessor until it ends, whatever else waits. This
-  // leaves some to another stream, for as long as the next `entries` of split products take.
-  void spare(Index multiprocessors, Index entries) {
-    spared_ = multiprocessors;
-    spared_entries_ = entries;
-  }
 
   // gemm: C = alpha op(A) op(B) + beta C. It is split for an alpha of 1 or -1 and a beta of 0 or 1.
   void multiply(T alpha, Op op_a, Matrix<T> a, Op op_b, Matrix<T> b, T beta, Matrix<T> c);
@@ -73,8 +64,7 @@ class Products {
   const SplitMemory& memory_;
   const SplitShape& shape_;
   Stream& stream_;
-  Index spared_ = 0;
-  Index spared_entries_ = 0;
+  Spare spare_ = memory_.spare;  // what is left of it
   Matrix<T> held_;
   std::optional<Left> held_halves_;  // once a product has needed them
 };

@@ -12,6 +12,7 @@ PanelStore<T>::PanelStore(const SweepLayout& layout, const SweepMemory& memory, 
       grid_(layout, memory, transfer, device),
       pinned_(layout, memory.store.host, device),
       slab_(memory.slab),
+      buffers_(memory.buffers),
       first_spared_(memory.first_spared),
       trailing_{memory.trailing.work.as<T>(), device.make_stream(),
                 layout.split() ? &grid_ : nullptr, memory.trailing.indices},
@@ -22,8 +23,7 @@ PanelStore<T>::PanelStore(const SweepLayout& layout, const SweepMemory& memory, 
   trailing_.split = memory.trailing.split;
   lookahead_.split = memory.lookahead.split;
   for (int buffer = 0; buffer < layout.buffers; ++buffer) {
-    free_buffers_.push_back(
-        {memory.buffers.subspan(even_share(memory.buffers.size(), layout.buffers, buffer))});
+    free_buffers_.push_back({idle_buffer(buffer).bytes()});
   }
 }
 

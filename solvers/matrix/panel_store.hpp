@@ -104,6 +104,11 @@ class PanelStore {
   // Runs `queue_work` on a free buffer, which stays taken until the queues have done that work.
   void with_buffer(const std::function<void(DeviceBytes)>& queue_work);
 
+  // In core and on one rank, the sweep uses no buffer, and lends them to its source.
+  DeviceSpan<T> idle_buffer(int number) const {
+    return buffers_.subspan(even_share(buffers_.size(), layout_.buffers, number)).template as<T>();
+  }
+
   // Lets the host download one of this rank's panels, as it is stored.
   void with_stored(Index panel, const std::function<void(Matrix<T>)>& download);
 
@@ -158,6 +163,7 @@ class PanelStore {
   ProcessGrid<T> grid_;
   PinnedPanels<T> pinned_;
   DeviceBytes slab_;
+  DeviceBytes buffers_;
   Footer footer_;
   Index first_spared_;
   Index first_at_hand_ = 0;

@@ -22,7 +22,6 @@ struct Queue {
 
   DeviceSpan<T> scratch = {};  // the method's own, which no message uses
   SplitMemory split = {};      // for its Products
-  bool beside_panel = false;   // whether the other queue is factoring one
 };
 
 }  // namespace ladle::solvers

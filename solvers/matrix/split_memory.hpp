@@ -32,6 +32,13 @@ struct SplitShape {
   Index tile_entries() const { return std::min(rows, tallest_tile) * std::min(columns, 2 * depth); }
 };
 
+// The tensor cores' gemm keeps every multiprocessor until it ends, whatever else waits. So it may be
+// told to leave some to another stream, for as long as so many entries of real products take.
+struct Spare {
+  Index multiprocessors = 0;
+  Index entries = 0;
+};
+
 // The workspace of split products. One stream uses it at a time.
 struct SplitMemory {
   struct Operand {
@@ -55,6 +62,7 @@ struct SplitMemory {
   }
 
   SplitShape shape;
+  Spare spare;  // for the first products of each Products
   Operand left;
   Operand right;
   DeviceSpan<float> stash;    // for a tile of C

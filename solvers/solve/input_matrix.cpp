@@ -3,6 +3,7 @@
 #include "solvers/checks/long_product.hpp"
 #include "solvers/kernels/cpu/narrow_product.hpp"
 #include "solvers/matrix/rounding.hpp"
+#include "solvers/solve/row_reader.hpp"
 
 namespace ladle::solvers {
 namespace {
@@ -47,6 +48,14 @@ Event InputMatrix<T>::fill(const Runs& rows, const Panel<T>& to) {
 template <Scalar T>
 Event InputMatrix<T>::read(const Panel<T>& to) {
   return fill(stored_rows(to), to);
+}
+
+template <Scalar T>
+bool InputMatrix<T>::read_together(Range panels) {
+  if (!mirrored_ || !triangle_lies_across(input_.problem())) return false;
+  const auto phase = log_.phase("read");
+  read_by_rows(input_.m(), panels_, panels, *filling_);
+  return true;
 }
 
 template <Scalar T>

@@ -32,6 +32,7 @@ class InputMatrix final : public PanelSource<T> {
   Panel<T> kept(Index panel) const;
 
   Event read(const Panel<T>& to) override;
+  bool read_together(Range panels) override;
   void arrived(Index number, const Panel<T>& panel, Stream& stream) override;
 
   // The rest is collective.

@@ -9,7 +9,6 @@
 #include <iostream>
 
 #include "benchmarks/solvers/cuda/mixed.hpp"
-#include "solvers/kernels/products.hpp"
 
 namespace ladle::solvers {
 namespace {
@@ -48,7 +47,6 @@ void time_steps(const Case& what, Device& device, ThreadPool& threads) {
     whole.add(seconds, system.checked_error("Ladle"));
   }
 
-  if (tuned("LADLE_SPARE_FOR", 0) > 0) return fmt::print("{:.3f} s\n", whole.seconds);
   system.make();
   PanelStore<T>& panels = fixture.panels();
   Queue<T>& queue = panels.trailing();
@@ -71,79 +69,6 @@ void time_steps(const Case& what, Device& device, ThreadPool& threads) {
   fmt::print(
       "{}, n = {}, width {}: {:.3f} s, error {:.1e}; alone, panels {:.3f} s, updates {:.3f} s\n",
       what.name, what.n, panels.layout().width(), whole.seconds, whole.error, factoring, updating);
-  // The parts of the middle step.
-  if constexpr (std::same_as<T, float>) {
-    const Index w = panels.layout().width(), m = what.n / 2;
-    const Panel<T> panel = panels.panel_at(m / w);
-    const Matrix<T> x = fixture.matrix().below(m).right_of(m + w);
-    Kernels<T>& kernels = fixture.kernels();
-    Stream& s = *queue.stream;
-    Products<T> products(kernels, queue.split, s);
-    const auto show = [&](const char* name, auto step) {
-      fmt::print("  {} {:.3f} ms;", name, 1e3 * time(step));
-    };
-    if (what.method == Method::lu) {
-      system.make();
-      show("panel", [&] { method->factor_panel(panel, queue); });
-      show("swap", [&] { kernels.swap_rows(x, panel.footer.top(1), Op::plain, s); });
-      show("trsm128", [&] {
-        kernels.solve(Side::left, Part::unit_lower, Op::plain, panel.diagonal().top(128).left(128),
-                      x.top(128), s);
-      });
-      show("trsm512", [&] {
-        kernels.solve(Side::left, Part::unit_lower, Op::plain, panel.diagonal().top(512).left(512),
-                      x.top(512), s);
-      });
-      show("trsm", [&] {
-        products.solve(Side::left, Part::unit_lower, Op::plain, panel.diagonal(), x.top(w));
-      });
-      show("product", [&] {
-        products.multiply(-1, Op::plain, panel.below(), Op::plain, x.top(w), 1, x.below(w));
-      });
-      show("one tile", [&] {
-        products.multiply(-1, Op::plain, panel.below(), Op::plain, x.top(w).left(512), 1,
-                          x.below(w).left(512));
-      });
-      show("16 leaves", [&] {
-        for (int i = 0; i < 16; ++i)
-          kernels.factor_lu(x.columns({32 * i, 32 * i + 32}), panel.footer.top(1).left(32), s);
-      });
-      show("16 small swaps", [&] {
-        for (int i = 0; i < 16; ++i)
-          kernels.swap_rows(x.left(32), panel.footer.top(1).left(32), Op::plain, s);
-      });
-      show("16 small trsm", [&] {
-        for (int i = 0; i < 16; ++i)
-          kernels.solve(Side::left, Part::unit_lower, Op::plain, panel.diagonal().top(32).left(32),
-                        x.top(32).left(32), s);
-      });
-      show("16 small gemm", [&] {
-        for (int i = 0; i < 16; ++i)
-          kernels.subtract_product(x.below(w).left(32), Op::plain, panel.below().left(32),
-                                   x.top(32).left(32), s);
-      });
-    } else {
-      system.make();
-      Panel<T> top = panel;
-      top.body = panel.body.top(m + w);
-      show("diagonal", [&] { method->factor_panel(top, queue); });
-      show("trsm128", [&] {
-        kernels.solve(Side::right, Part::lower, Op::adjoint, panel.diagonal().top(128).left(128),
-                      panel.below().left(128), s);
-      });
-      show("trsm512", [&] {
-        kernels.solve(Side::right, Part::lower, Op::adjoint, panel.diagonal().top(512).left(512),
-                      panel.below().left(512), s);
-      });
-      show("trsm", [&] {
-        products.solve(Side::right, Part::lower, Op::adjoint, panel.diagonal(), panel.below());
-      });
-      show("update", [&] { method->apply_panel(panel, panels, {m / w + 1, count}, queue); });
-      show("leaf", [&] { kernels.factor_cholesky(fixture.matrix().top(128).left(128), s); });
-    }
-    show("solve", [&] { fixture.solve(system.x()); });
-    fmt::print("\n");
-  }
 }
 
 void run(const std::vector<std::string>& arguments) {

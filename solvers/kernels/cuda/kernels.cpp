@@ -39,9 +39,9 @@ class CudaKernels final : public Kernels<T> {
   void multiply(T alpha, Op op_a, Matrix<T> a, Op op_b, Matrix<T> b, T beta, Matrix<T> c,
                 Stream& stream) override {
     if (c.empty()) return;
-    // A few long rows would leave most of the GPU idle there.
-    const bool flat = op_a == Op::plain && a.columns() > std::max<Index>(a.rows(), 4096);
-    if (op_b == Op::plain && Few::suit(a, b) && !flat) {
+    // cuBLAS is as fast with plain doubles, and faster with a few long rows.
+    const bool by_library = op_a == Op::plain && (std::same_as<Real<T>, double> || a.columns() > std::max<Index>(a.rows(), 4096));
+    if (op_b == Op::plain && Few::suit(a, b) && !by_library) {
       return Few::multiply(alpha, op_a, a, b, beta, c, stream);
     }
     const cuda::Cublas& api = cuda::Cublas::loaded();
@@ -111,6 +111,9 @@ class CudaKernels final : public Kernels<T> {
   }
 
   Index leaf_width(Index rows) const override { return leaves_.shapes.width(rows); }
+  Index leaf_multiprocessors(Index rows) const override {
+    return leaves_.shapes.of(rows, leaf_width(rows), leaf_workspace(rows)).blocks;
+  }
 
   void factor_lu(Matrix<T> leaf, Matrix<T> pivots, Stream& stream) override {
     leaves_.lu(leaf, pivots, stream);
