@@ -35,6 +35,14 @@ struct WordBuffers {
   Index rows() const { return words.size() / word_bytes; }
 };
 
+// Whether the keys, as they lie, are the words that they would be encoded into.
+inline bool are_own_words(const WordLayout& layout) {
+  const KeyPart& key = layout.parts[0];
+  return layout.part_count == 1 && key.type.kind == ValueType::Kind::unsigned_integer &&
+         !key.descending && key.shift == 0 && key.type.size == layout.word_bytes &&
+         key.stride == layout.word_bytes;
+}
+
 // Where a call runs, as in Thrust: its stream, and the memory for its temporaries.
 class Policy {
  public:
@@ -78,6 +86,13 @@ class Kernels {
   // Without an order, returns the one of the two buffers of words that holds them sorted.
   // With one, makes it their stable order, and the words are lost. It may wait for the stream.
   virtual DeviceBytes sort(Policy& policy, const WordBuffers& buffers) const = 0;
+
+  // Both of those. A back end may do without the encoding where the keys are their own words.
+  virtual DeviceBytes encode_and_sort(Policy& policy, const WordLayout& layout,
+                                      const WordBuffers& buffers) const {
+    encode(policy, layout, {}, buffers.words);
+    return sort(policy, buffers);
+  }
 
   // Turns the sorted words of `key`, which fills a word, back into values; in place if need be.
   // Zeros and NaNs, whose bits the words lose, are copied from the unsorted values.

@@ -66,10 +66,13 @@ WordBuffers DeviceChunk::word_buffers(Index rows, DeviceSpan<Row> order) const {
 
 void DeviceChunk::sort_keys(Index rows) {
   if (problem_.is_keys_only()) {
-    const WordBuffers words = word_buffers(rows, {});
+    // The words are sorted where the values belong, which may leave nothing to decode.
+    WordBuffers words = word_buffers(rows, {});
+    words.words = sorted(0, rows);
     const WordLayout& layout = unsorted_layouts_[0];
-    kernels_->encode(policy_, layout, {}, words.words);
-    kernels_->decode(policy_, layout.parts[0], kernels_->sort(policy_, words), sorted(0, rows));
+    const DeviceBytes result = kernels_->encode_and_sort(policy_, layout, words);
+    if (result.data() == words.words.data() && are_own_words(layout)) return;
+    kernels_->decode(policy_, layout.parts[0], result, words.words);
   } else {
     find_order(rows);
     for (int column = 0; column < problem_.key_columns; ++column) gather(column, rows);
@@ -81,8 +84,7 @@ void DeviceChunk::find_order(Index rows) {
   const DeviceSpan<Row> order = buffers_.order.first(rows);
   auto layout = unsorted_layouts_.rbegin();
   const WordBuffers last_word = word_buffers(rows, order);
-  kernels_->encode(policy_, *layout, {}, last_word.words);
-  kernels_->sort(policy_, last_word);
+  kernels_->encode_and_sort(policy_, *layout, last_word);
   while (++layout != unsorted_layouts_.rend()) {
     const WordBuffers word = word_buffers(rows, buffers_.word_order.first(rows));
     kernels_->encode(policy_, *layout, order, word.words);

@@ -192,6 +192,13 @@ class CudaKernels : public Kernels {
     return sorter_.sort(buffers, policy.temporaries(), native(policy.stream()));
   }
 
+  DeviceBytes encode_and_sort(Policy& policy, const WordLayout& layout,
+                              const WordBuffers& buffers) const override {
+    if (!are_own_words(layout)) return Kernels::encode_and_sort(policy, layout, buffers);
+    return sorter_.sort(buffers, policy.temporaries(), native(policy.stream()),
+                        layout.parts[0].first_value);
+  }
+
   void decode(Policy& policy, const KeyPart& key, ConstDeviceBytes words,
               DeviceBytes values) const override {
     with_word(key.type.size, [&](auto word) {

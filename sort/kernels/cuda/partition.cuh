@@ -163,20 +163,20 @@ class Partition {
         scan_space_(workspace.take(needed ? scan_bytes() : 0)) {}
 
   // Follows a tiled route of two passes, and numbers the rows. It returns false, with nothing
-  // changed, unless every bucket fits a tile.
-  bool run(Items<W, with_order>& chunk, const Route& route, Index tile_rows, int multiprocessors,
-           cudaStream_t stream) {
+  // changed, unless every bucket fits a tile. The `words` may be the chunk's.
+  bool run(const W* words, Items<W, with_order>& chunk, const Route& route, Index tile_rows,
+           int multiprocessors, cudaStream_t stream) {
     check(cudaMemsetAsync(table_, 0, sizeof(PartitionTable), stream), "counting keys");
     launch(histogram_kernel<W>, multiprocessors, partition_threads, histogram_shared_bytes, stream,
-           chunk.words.Current(), chunk.count, route.low_bit, &table_->bucket_cursors[0]);
+           words, chunk.count, route.low_bit, &table_->bucket_cursors[0]);
     Arena<Space::device> temporaries(scan_space_);
     scan_buckets(table_, tile_rows, temporaries, stream);
     std::vector<unsigned> bounds = fetch(&table_->digit_bounds[0], digits + 1, stream);
     if (bounds.back() != static_cast<unsigned>(chunk.count)) return false;
     std::adjacent_difference(bounds.begin(), bounds.end(), bounds.begin());
 
-    scatter({chunk.words.Current(), nullptr, chunk.words.Alternate(), chunk.rows.Alternate(),
-             table_->chunk_bounds, table_->digit_cursors, route.low_bit + radix_bits},
+    scatter({words, nullptr, chunk.words.Alternate(), chunk.rows.Alternate(), table_->chunk_bounds,
+             table_->digit_cursors, route.low_bit + radix_bits},
             1, chunk.count, stream);
     scatter({chunk.words.Alternate(), chunk.rows.Alternate(), chunk.words.Current(),
              chunk.rows.Current(), table_->digit_bounds, table_->bucket_cursors, route.low_bit},

@@ -121,8 +121,9 @@ class Sort {
                       Items<W, false>::radix_bytes(sample_size(count)), reduce_bytes(count)}))) {}
 
   // Returns the buffer that holds the sorted words.
-  W* run(const WordBuffers& buffers, cudaStream_t stream) {
+  W* run(const WordBuffers& buffers, const std::byte* given, cudaStream_t stream) {
     stream_ = stream;
+    given_ = reinterpret_cast<const W*>(given);
     Chunk chunk{{buffers.words.as<W>().data(), buffers.spare_words.as<W>().data()},
                 {buffers.order.data(), buffers.spare_order.data()},
                 checked_int(buffers.rows())};
@@ -153,12 +154,23 @@ class Sort {
     return std::min<Index>(count / 8, std::max<Index>(16384, count / 8192));
   }
 
+  const W* unsorted(Chunk& chunk) const {
+    return given_ != nullptr ? given_ : chunk.words.Current();
+  }
+
+  // All passes but the partition's need the words and their rows in the chunk.
+  void fill_buffers(Chunk& chunk) {
+    if (given_ != nullptr) copy(chunk.words.Current(), given_, chunk.count, stream_);
+    given_ = nullptr;
+    if constexpr (with_order) number_rows(chunk.rows.Current(), chunk.count, stream_);
+  }
+
   Sample draw_sample(Chunk& chunk) {
     const auto size = static_cast<int>(sample_size(chunk.count));
     if (size == 0) return {};
     Items<W, false> sample{{sample_, sample_ + size}, {}, size};
     thrust::tabulate(on(stream_), sample_, sample_ + size,
-                     DrawWord<W>{chunk.words.Current(), chunk.count});
+                     DrawWord<W>{unsorted(chunk), chunk.count});
     sample.radix_sort(plain_route(all_bits), library_space_, stream_);
     const std::vector<W> words = fetch(sample.words.Current(), size, stream_);
     return Sample(words.begin(), words.end());
@@ -172,21 +184,21 @@ class Sort {
     const Word varying =
         seen.high_bit == 8 * sizeof(W) && seen.low_bit < radix_bits
             ? all_bits
-            : find_varying_bits(chunk.words.Current(), chunk.count, temporaries, stream_);
+            : find_varying_bits(unsorted(chunk), chunk.count, temporaries, stream_);
     return choose_route(sample, varying, chunk.count, tile_rows());
   }
 
   void sort_all(Chunk& chunk, const Route& route) {
     if (may_partition_ && route.tiled && route.high_bit - route.low_bit == 2 * radix_bits &&
-        partition_.run(chunk, route, tile_rows(), multiprocessors_, stream_)) {
+        partition_.run(unsorted(chunk), chunk, route, tile_rows(), multiprocessors_, stream_)) {
       return sort_tiles(chunk, (W{1} << route.low_bit) - 1);
     }
-    if constexpr (with_order) number_rows(chunk.rows.Current(), chunk.count, stream_);
+    fill_buffers(chunk);
     follow(chunk, route);
   }
 
   void sort_rare(Chunk& chunk, const std::vector<Word>& frequent) {
-    if constexpr (with_order) number_rows(chunk.rows.Current(), chunk.count, stream_);
+    fill_buffers(chunk);
     Chunk rare = frequent_.set_aside(frequent, chunk, library_space_, stream_);
     follow(rare, route_for(rare, draw_sample(rare)));
     frequent_.merge(chunk, rare, stream_);
@@ -233,6 +245,7 @@ class Sort {
   Partition<W, with_order> partition_;
   DeviceBytes library_space_;  // for one call of CUB or Thrust at a time
   cudaStream_t stream_ = nullptr;
+  const W* given_ = nullptr;
 };
 
 // Calls `use` with the Sort for these words.
@@ -261,10 +274,10 @@ Bytes WordSorter::workspace_bytes(Index rows, int word_bytes, bool with_order) c
 }
 
 DeviceBytes WordSorter::sort(const WordBuffers& buffers, Arena<Space::device>& workspace,
-                             cudaStream_t stream) const {
+                             cudaStream_t stream, const std::byte* given) const {
   void* sorted = nullptr;
   with_sort(buffers.rows(), buffers.word_bytes, !buffers.order.empty(), tuning_, multiprocessors_,
-            workspace, [&](auto&& sort) { sorted = sort.run(buffers, stream); });
+            workspace, [&](auto&& sort) { sorted = sort.run(buffers, given, stream); });
   return sorted == buffers.words.data() ? buffers.words : buffers.spare_words;
 }
 

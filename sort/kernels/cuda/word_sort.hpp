@@ -16,8 +16,9 @@ class WordSorter {
 
   Bytes workspace_bytes(Index rows, int word_bytes, bool with_order) const;
   Index tile_rows() const;
-  DeviceBytes sort(const WordBuffers& buffers, Arena<Space::device>& workspace,
-                   cudaStream_t stream) const;
+  // If they are `given`, the unsorted words are read from there, and left as they are.
+  DeviceBytes sort(const WordBuffers& buffers, Arena<Space::device>& workspace, cudaStream_t stream,
+                   const std::byte* given = nullptr) const;
 
  private:
   Tuning tuning_;
