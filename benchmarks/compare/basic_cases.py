@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+import expert
 import h5py
 import numpy as np
-from bench import SYSTEM, Bench, Row, Rows, mapped, require_same, require_solved
+from bench import SYSTEM, Bench, Row, Rows, mapped, read_once, require_same, require_solved
 
 KEYS = {"input": "input.h5:/keys"}
 TABLE = {"input": "input.h5:/", "by": "keys"}
@@ -28,54 +29,41 @@ def factorizations(bench: Bench) -> Rows:
 
 
 def keys(bench: Bench) -> Rows:
+    import cupy
+
     size = 4 << 30
     source = bench.generate(keys=size // 8, dtype="int64")
-    copy, script = bench.peer("copy", source), bench.peer("cupy_sort", source)
+    copy, wanted = bench.peer("copy", source), cupy.sort(cupy.asarray(mapped(source, "keys")))
     for tier, name, flags in (
         ("device", "4 GiB of keys, file to file", []),
         ("host", "The same keys, device budget 1/8", budgets(size // 8)),
         ("disk", "The same keys, both budgets 1/8", budgets(size // 8, size // 8)),
     ):
         run = bench.ladle("sort", KEYS, *flags)
-        require_same(run, script, "keys")
+        if not cupy.array_equal(cupy.asarray(mapped(run.output, "keys")), wanted):
+            raise SystemExit(f"{run.output} is not sorted")
         assert run.entry["tier"] == tier
-        if not flags:
-            yield Row(name, "h5py + CuPy", run.seconds, script.seconds)
         yield Row(name, "a threaded copy", run.seconds, copy.seconds)
 
 
-def sorted_table(bench: Bench, rows: int, script: str) -> tuple[float, float]:
-    random = np.random.default_rng(1)
-    write_input(bench, keys=random.integers(0, 1 << 62, rows), payload=random.random(rows))
-    run, peer = bench.ladle("sort", TABLE), bench.peer(script, bench.folder / "input.h5")
-    require_same(run, peer, "keys", "payload")
-    return run.seconds, peer.seconds
-
-
-def table(bench: Bench) -> Rows:
-    times = sorted_table(bench, 1 << 28, "cupy_sort")
-    yield Row("4 GiB table with a payload, file to file", "h5py + CuPy", *times)
-
-
-def solved(bench: Bench, case: str, scripts: dict[str, str]) -> Rows:
+def beside_expert(bench: Bench, case: str, script: str) -> Row:
     source = bench.folder / "input.h5"
-    run = bench.ladle("solve", SYSTEM)
+    read_once(source)
+    run, peer = bench.ladle("solve", SYSTEM), expert.run(bench, script, source)
     require_solved(source, run)
-    for name, script in scripts.items():
-        peer = bench.peer(script, source)
-        require_solved(source, peer)
-        yield Row(case, name, run.seconds, peer.seconds)
+    require_solved(source, peer)
+    return Row(case, expert.NAME, run.job_seconds, peer.job_seconds)
 
 
 def solve(bench: Bench) -> Rows:
     bench.generate(matrix=32768)
-    scripts = {"h5py + CuPy": "cupy_solve", "h5py + PyTorch": "torch_solve"}
-    yield from solved(bench, "Solve n = 32768, file to file", scripts)
+    yield beside_expert(bench, "Solve n = 32768, file to file", "solve")
 
 
 def out_of_core(bench: Bench) -> Rows:
     n = 49152
     source = bench.generate(matrix=n)
+    read_once(source)
     seconds = []
     for flags in (budgets(n * n * 8 // 4), []):
         run = bench.ladle("solve", SYSTEM, *flags)
@@ -87,19 +75,25 @@ def out_of_core(bench: Bench) -> Rows:
 def batch(bench: Bench) -> Rows:
     random = np.random.default_rng(2)
     write_input(bench, a=random.random((10**6, 16, 16)), b=random.random((10**6, 16)))
-    scripts = {"h5py + CuPy": "cupy_solve"}
-    yield from solved(bench, "A million 16 x 16 systems, file to file", scripts)
+    yield beside_expert(bench, "A million 16 x 16 systems, file to file", "batch")
 
 
 def cpu_table(bench: Bench) -> Rows:
-    times = sorted_table(bench, 30_000_000, "numpy_sort")
-    yield Row("30 million rows with a payload, file to file", "h5py + NumPy", *times)
+    rows, random = 30_000_000, np.random.default_rng(1)
+    write_input(bench, keys=random.integers(0, 1 << 62, rows), payload=random.random(rows))
+    run, peer = bench.ladle("sort", TABLE), bench.peer("numpy_sort", bench.folder / "input.h5")
+    require_same(run, peer, "keys", "payload")
+    case = "30 million rows with a payload, file to file"
+    yield Row(case, "h5py + NumPy", run.seconds, peer.seconds)
 
 
 def cpu_solve(bench: Bench) -> Rows:
     n = 6000
-    bench.generate(matrix=n)
-    yield from solved(bench, f"Solve n = {n}, file to file", {"h5py + SciPy": "scipy_solve"})
+    source = bench.generate(matrix=n)
+    run, peer = bench.ladle("solve", SYSTEM), bench.peer("scipy_solve", source)
+    require_solved(source, run)
+    require_solved(source, peer)
+    yield Row(f"Solve n = {n}, file to file", "h5py + SciPy", run.seconds, peer.seconds)
 
 
 def filtered(bench: Bench) -> Rows:
@@ -142,6 +136,6 @@ def scaling(bench: Bench) -> Rows:
 
 
 SUITES = {
-    "cuda": [sort_kernels, factorizations, keys, table, solve, out_of_core, batch],
+    "cuda": [sort_kernels, factorizations, keys, solve, out_of_core, batch],
     "cpu": [cpu_table, cpu_solve, filtered, scaling],
 }

@@ -8,7 +8,7 @@ from types import ModuleType
 import expert
 import h5py
 import numpy as np
-from bench import SYSTEM, Bench, Row, Rows, Run, mapped
+from bench import SYSTEM, Bench, Row, Rows, Run, mapped, read_once
 
 NUMPY_SCRIPT = """
 import os, sys, time, h5py, numpy
@@ -27,6 +27,7 @@ def write_batch(bench: Bench, arrays: ModuleType, n: int, size: int) -> tuple[Pa
     source = bench.folder / "input.h5"
     with h5py.File(source, "w") as file:
         file.update({"a": a, "b": b} if arrays is np else {"a": a.get(), "b": b.get()})
+    read_once(source)
 
     def require_solved(run: Run) -> None:
         x = arrays.asarray(mapped(run.output, "x"))
@@ -46,7 +47,7 @@ def mid_size_batches(bench: Bench) -> Rows:
         require_solved(run)
         require_solved(peer)
         case = f"2 GiB of {n} x {n} systems, file to file"
-        yield Row(case, "the expert's script, less its start", run.job_seconds, peer.job_seconds)
+        yield Row(case, expert.NAME, run.job_seconds, peer.job_seconds)
 
 
 def with_numpy(bench: Bench, source: Path) -> Run:

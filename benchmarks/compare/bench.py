@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -128,6 +129,19 @@ def describe(kind: str, run: Run) -> str:
     job, predicted = run.job_seconds, entry["predicted_seconds"]
     times = f"process {run.seconds:.2f} s, job {job:.2f} s, predicted {predicted:.2f} s"
     return f"{kind}, {entry['strategy']}: {times}; {phases}"
+
+
+def read_once(source: Path) -> None:
+    """The first read of a new file is the slowest, so neither side should make it."""
+    threads, block = len(os.sched_getaffinity(0)), 4 << 20
+    with source.open("rb") as file, ThreadPoolExecutor(threads) as pool:
+
+        def share(thread: int) -> None:
+            buffer = bytearray(block)
+            for offset in range(thread * block, source.stat().st_size, threads * block):
+                os.preadv(file.fileno(), [buffer], offset)
+
+        list(pool.map(share, range(threads)))
 
 
 def mapped(path: Path, name: str) -> np.ndarray:

@@ -18,6 +18,7 @@ from bench import Bench, Run
 
 Tensor = Any
 BLOCK = 4 << 20
+NAME = "the expert's script"
 
 
 def upload(dataset: h5py.Dataset, pinned: Tensor) -> Tensor:

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import h5py
 import numpy as np
-from bench import SYSTEM, Bench, Row, Rows, mapped, require_solved
+from bench import SYSTEM, Bench, Row, Rows, mapped, read_once, require_solved
 
 
 def write_indefinite(bench: Bench, n: int) -> None:
@@ -36,6 +36,7 @@ def write_indefinite(bench: Bench, n: int) -> None:
 def ldlt(bench: Bench) -> Rows:
     n = bench.size(8192 if bench.device == "cpu" else 32768)
     write_indefinite(bench, n)
+    read_once(bench.folder / "input.h5")
     ours, lu = (
         bench.ladle("solve", {**SYSTEM, "method": method, "output": f"{method}.h5"})
         for method in ("ldlt", "lu")

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import expert
 import h5py
-from bench import SYSTEM, Bench, Row, Rows, mapped
+from bench import SYSTEM, Bench, Row, Rows, mapped, read_once
 
 
 def write_system(path: Path, a: Any, b: Any) -> None:
@@ -36,15 +35,14 @@ def least_squares(bench: Bench) -> Rows:
         a, b = random.standard_normal((m, n)), random.standard_normal(m)
         source = bench.folder / "input.h5"
         write_system(source, a, b)
-        # The first read of a new file is slower, whichever side makes it.
-        replace(bench, repeats=1).ladle("solve", SYSTEM)
+        read_once(source)
         run, peer = bench.ladle("solve", SYSTEM), expert.run(bench, "least_squares", source)
         for each in (run, peer):
             x = cupy.asarray(mapped(each.output, "x"))
             if not cupy.linalg.norm((b - a @ x) @ a) < 1e-12 * cupy.linalg.norm(b @ a):
                 raise SystemExit(f"{each.output} does not minimise the residual")
         case = f"Least squares, {m:,} x {n}, file to file"
-        yield Row(case, "the expert's script, less its start", run.job_seconds, peer.job_seconds)
+        yield Row(case, expert.NAME, run.job_seconds, peer.job_seconds)
 
 
 SUITES: dict[str, list[Callable[[Bench], Rows]]] = {"cuda": [least_squares]}

@@ -1,25 +1,10 @@
 """Solves to double's accuracy from single factors."""
 
-import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import expert
-from bench import SYSTEM, Bench, Row, Rows, Run, mapped
-
-
-def read_once(source: Path) -> None:
-    """The first read of a new file is the slowest, so neither side should make it."""
-    threads, block = len(os.sched_getaffinity(0)), 4 << 20
-    with source.open("rb") as file, ThreadPoolExecutor(threads) as pool:
-
-        def share(thread: int) -> None:
-            buffer = bytearray(block)
-            for offset in range(thread * block, source.stat().st_size, threads * block):
-                os.preadv(file.fileno(), [buffer], offset)
-
-        list(pool.map(share, range(threads)))
+from bench import SYSTEM, Bench, Row, Rows, Run, mapped, read_once
 
 
 def require_all_solved(source: Path, runs: list[Run]) -> None:
@@ -53,7 +38,7 @@ def mixed_file_to_file(bench: Bench) -> Rows:
     peer = expert.run(bench, "solve", source)
     require_all_solved(source, [run, peer])
     case = f"Solve n = {n}, mixed, file to file"
-    yield Row(case, "the expert's script, less its start", run.job_seconds, peer.job_seconds)
+    yield Row(case, expert.NAME, run.job_seconds, peer.job_seconds)
 
 
 SUITES: dict[str, list[Callable[[Bench], Rows]]] = {"cuda": [mixed_on_device, mixed_file_to_file]}

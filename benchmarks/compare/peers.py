@@ -55,33 +55,9 @@ def sql(source: str, _target: str) -> None:
         duckdb.execute(script.read())
 
 
-def cupy_sort(data: Datasets) -> Datasets:
-    import cupy
-
-    if len(data) == 1:
-        return {"keys": cupy.sort(cupy.asarray(data["keys"])).get()}
-    order = cupy.argsort(cupy.asarray(data["keys"]))
-    return {name: cupy.asarray(column)[order].get() for name, column in data.items()}
-
-
 def numpy_sort(data: Datasets) -> Datasets:
     order = data["keys"].argsort(kind="stable")
     return {name: column[order] for name, column in data.items()}
-
-
-def cupy_solve(data: Datasets) -> Datasets:
-    import cupy
-
-    a, b = cupy.asarray(data["a"]), cupy.asarray(data["b"])
-    x = cupy.linalg.solve(a, b) if a.ndim == 2 else cupy.linalg.solve(a, b[..., None])[..., 0]
-    return {"x": x.get()}
-
-
-def torch_solve(data: Datasets) -> Datasets:
-    import torch
-
-    a, b = (torch.from_numpy(data[name]).cuda() for name in "ab")
-    return {"x": torch.linalg.solve(a, b).cpu().numpy()}
 
 
 def scipy_solve(data: Datasets) -> Datasets:
@@ -91,8 +67,7 @@ def scipy_solve(data: Datasets) -> Datasets:
 
 
 SCRIPTS: dict[str, Callable[[Datasets], Datasets]] = {
-    script.__name__: script
-    for script in (cupy_sort, numpy_sort, cupy_solve, torch_solve, scipy_solve)
+    script.__name__: script for script in (numpy_sort, scipy_solve)
 }
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import h5py
 import numpy as np
-from bench import HERE, SYSTEM, Bench, Row, Rows, Run, bytes_sent, require_solved
+from bench import HERE, SYSTEM, Bench, Row, Rows, Run, bytes_sent, read_once, require_solved
 
 H200 = HERE.parents[1] / "tests" / "scheduler" / "profile-v1.json"
 
@@ -109,7 +109,7 @@ def checkpoints(bench: Bench) -> Rows:
 
 def shared_gpu(bench: Bench) -> Rows:
     n = bench.size(32768)
-    bench.generate(matrix=n)
+    read_once(bench.generate(matrix=n))
     one = solved(bench).job_seconds
     for ranks in (2, 4):
         case = f"Solve n = {n}, {ranks} ranks that share the GPU"

@@ -11,7 +11,7 @@ from typing import Any
 
 import h5py
 import numpy as np
-from bench import Bench, Row, Rows, mapped
+from bench import Bench, Row, Rows, mapped, read_once
 
 Columns = dict[str, Any]  # arrays of NumPy or of CuPy
 
@@ -53,8 +53,10 @@ def write(bench: Bench, name: str, table: Columns, *, parquet: bool = True) -> N
     columns = on_host(bench, table)
     with h5py.File(bench.folder / f"{name}.h5", "w") as file:
         file.update(columns)
+    read_once(bench.folder / f"{name}.h5")
     if parquet:
         export(columns, bench.folder / f"{name}.parquet", "(COMPRESSION uncompressed)")
+        read_once(bench.folder / f"{name}.parquet")
 
 
 def remove(bench: Bench, *names: str) -> None:

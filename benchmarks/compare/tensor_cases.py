@@ -1,6 +1,6 @@
 """Single precision on the tensor cores, and Cholesky from half of a matrix."""
 
-from bench import SYSTEM, Bench, Row, Rows, require_solved
+from bench import SYSTEM, Bench, Row, Rows, read_once, require_solved
 
 
 def single_precision(bench: Bench) -> Rows:
@@ -11,6 +11,7 @@ def single_precision(bench: Bench) -> Rows:
 def triangle(bench: Bench) -> Rows:
     n = 32768
     source = bench.generate(matrix=n, kind="spd")
+    read_once(source)
     seconds = []
     for keys in ({"triangle": "lower"}, {}):
         run = bench.ladle("solve", {**SYSTEM, "method": "cholesky", **keys})
