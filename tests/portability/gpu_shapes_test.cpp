@@ -10,6 +10,7 @@
 
 #include "solvers/batch/team.hpp"
 #include "solvers/batch/team_shape.hpp"
+#include "solvers/batch/work.hpp"
 #include "solvers/kernels/kernels.hpp"
 #include "solvers/kernels/leaf_shape.hpp"
 
@@ -118,7 +119,7 @@ TEST(TeamShapes, FitEveryGpuAndStayOnChipIfOneSystemCan) {
     for (const ScalarType type : scalar_types) {
       for (int n = 1; n <= 1024 && !HasFailure(); n += 1 + n / 64) {
         SCOPED_TRACE(fmt::format("{}, n = {}, {} bytes", device.name, n, number_bytes(type)));
-        const Bytes work = solvers::batch::work_bytes(type, n);
+        const Bytes work = solvers::batch::work_bytes(type, n, false);
         const TeamShape shape(device, n, work);
         const Bytes room = device.shared_memory - solvers::batch::reduction_bytes;
         EXPECT_EQ(shape.shared_bytes, work <= room ? shape.teams * work : 0);
@@ -133,7 +134,7 @@ TEST(TeamShapes, FitEveryGpuAndStayOnChipIfOneSystemCan) {
 }
 
 TEST(TeamShapes, ShareABlockWhereThereIsRoom) {
-  const Bytes work = solvers::batch::work_bytes({.complex = true}, 32);
+  const Bytes work = solvers::batch::work_bytes({.complex = true}, 32, false);
   EXPECT_EQ(TeamShape(h100(), 32, work).teams, 2);
   EXPECT_EQ(TeamShape(t4(), 32, work).teams, 1);
 }
