@@ -30,11 +30,15 @@ Json describe(const ElementType& type) {
   if (!type.meaning) return json;
   json.update({{"time", meaning.time}, {"mask", meaning.mask}, {"labels", meaning.labels}});
   if (meaning.is_packed()) json["packing"] = {meaning.scale, meaning.offset};
-  for (const Meaning::Number value : meaning.missing) {
-    json["missing"].push_back(!type.is_integer() ? Json(static_cast<double>(value))
-                              : value < 0        ? Json(static_cast<std::int64_t>(value))
-                                                 : Json(static_cast<std::uint64_t>(value)));
-  }
+  const auto number = [&](Meaning::Number value) {
+    return !type.is_integer() || !holds_value(type, value) ? Json(static_cast<double>(value))
+           : value < 0                                     ? Json(static_cast<std::int64_t>(value))
+                       : Json(static_cast<std::uint64_t>(value));
+  };
+  for (const Meaning::Number value : meaning.missing) json["missing"].push_back(number(value));
+  if (!meaning.missing_text.empty()) json["missing"].push_back(meaning.missing_text);
+  // An infinite bound becomes null.
+  if (meaning.has_range()) json["valid"] = {number(meaning.valid_min), number(meaning.valid_max)};
   return json;
 }
 
@@ -58,10 +62,16 @@ HeldArrays read_arrays(const std::string& name, const Json& source) {
   return held;
 }
 
-Range Results::rows_for(int rank, Index rows) const {
-  if (!by_rows_) return {0, rows};
-  if (!given_.empty() && given_.back() == rows) return {given_[rank], given_[rank + 1]};
-  return even_share(rows, ranks_, rank);
+Range Results::rows_for(int rank, const DatasetSpec& dataset) const {
+  if (!by_rows_) return {0, dataset.shape[0]};
+  // A rank gets the offsets of its own groups, and the last one their end too.
+  const bool has_end =
+      dataset.path.starts_with("/ladle/") && dataset.path.ends_with("/groups/offsets");
+  const Index rows = dataset.shape[0] - (has_end && dataset.shape[0] > 0 ? 1 : 0);
+  Range share = !given_.empty() && given_.back() == rows ? Range{given_[rank], given_[rank + 1]}
+                                                         : even_share(rows, ranks_, rank);
+  if (rank == ranks_ - 1) share.end = dataset.shape[0];
+  return share;
 }
 
 Address Results::allocate(const DatasetSpec& part) {
@@ -86,7 +96,7 @@ void Results::read(const Path& file, const std::string& path, int rank) {
   if (!entry.array) fail("{} is not a dataset.", entry.where);
   const Array& array = *entry.array;
   DatasetSpec part{path, array.type(), array.shape()};
-  const Range rows = part.shape.empty() ? Range{0, 1} : rows_for(rank, array.rows());
+  const Range rows = part.shape.empty() ? Range{0, 1} : rows_for(rank, part);
   if (!part.shape.empty()) part.shape[0] = rows.size();
   const Address to = allocate(part);
   std::vector<std::byte> cache(array.decode_need(1).useful);
@@ -100,17 +110,19 @@ void Results::read(const Path& file, const std::string& path, int rank) {
   });
 }
 
-std::vector<std::string> datasets_in(const Path& file) {
-  std::vector<std::string> paths;
+Json datasets_in(const Path& file) {
+  Json found = Json::array();
   for (const std::string group : {"/", "/ladle/"}) {
     const Listing listing = Catalog().list({file, group == "/" ? group : "/ladle"});
     for (const Entry::Member& member : listing.entries.at(0).members) {
       const std::string path = group + member.name;
       const bool is_listed_later = group == "/" && path.starts_with("/ladle/");
-      if (!member.is_group && !is_listed_later && path != "/ladle/report") paths.push_back(path);
+      if (member.is_group || is_listed_later || path == "/ladle/report") continue;
+      const bool has_rows = member.array && !member.array->shape().empty();
+      found.push_back(Json::array({path, has_rows ? Json(member.array->rows()) : Json()}));
     }
   }
-  return paths;
+  return found;
 }
 
 }  // namespace ladle::python

@@ -23,7 +23,7 @@ class Results final : public ResultMemory {
   // A dataset of as many rows as were given is shared as those were.
   void follow(RowStarts given) { given_ = std::move(given); }
 
-  Range rows_for(int rank, Index rows) const override;
+  Range rows_for(int rank, const DatasetSpec& dataset) const override;
   Address allocate(const DatasetSpec& part) override;
   void clear() override { paths_.clear(); }
   bool prefers_gpu() const override { return gpu_.has_value(); }
@@ -42,7 +42,7 @@ class Results final : public ResultMemory {
   std::vector<std::string> paths_;
 };
 
-// The paths of an output's datasets, but for its report.
-std::vector<std::string> datasets_in(const Path& file);
+// An output's datasets, but for its report: the path of each, and its rows or null.
+Json datasets_in(const Path& file);
 
 }  // namespace ladle::python

@@ -146,7 +146,7 @@ class Call {
 // What an output file holds, for this rank alone.
 std::string read_output(const Json& request, const Callbacks& callbacks) {
   const Path file = request.at("file").get<std::string>();
-  if (!request.contains("path")) return dump({{"paths", datasets_in(file)}});
+  if (!request.contains("path")) return dump({{"datasets", datasets_in(file)}});
   const Json& gpu = request.at("results_gpu");
   if (!gpu.is_null()) await_default_stream(gpu);
   Results results(callbacks.allocate_result,

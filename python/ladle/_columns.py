@@ -1,17 +1,32 @@
 """Arrays and tables, from what users have to the columns that a job reads."""
 
-import datetime
+import numbers
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
 
+from . import _objects
 from ._errors import Error
 from ._gpu import GpuArray, is_on_gpu, plain_tensor
+from ._origins import Origin, Origins, check_bytes, is_pandas, zone_of
+from ._uses import Uses
 
-_NOT_PLAIN = ("interval", "period", "mixed", "mixed-integer", "date", "time", "decimal")
+
+def _descr(dtype: np.dtype[Any]) -> Any:
+    """As in a .npy header, but without the metadata that h5py leaves on types."""
+    if dtype.fields is None:
+        return dtype.str
+    described: list[tuple[Any, ...]] = []
+    end = 0
+    for name in dtype.names or ():
+        inner, offset = dtype.fields[name][:2]
+        described += [("", f"|V{offset - end}")] * (offset > end)
+        described.append((name, _descr(inner.base), inner.shape))
+        end = offset + inner.itemsize
+    return described + [("", f"|V{dtype.itemsize - end}")] * (dtype.itemsize > end)
 
 
 @dataclass(frozen=True)
@@ -22,7 +37,7 @@ class Column:
 
     def describe(self) -> dict[str, Any]:
         values = self.values
-        descr = np.lib.format.dtype_to_descr(values.dtype)
+        descr = _descr(values.dtype)
         header = repr({"descr": descr, "fortran_order": False, "shape": values.shape})
         if isinstance(values, GpuArray):
             place = {"data": values.address, "gpu": values.gpu}
@@ -33,29 +48,32 @@ class Column:
         )
 
 
-@dataclass(frozen=True)
-class Origin:
-    """What a column was, so that a frame can be made of it again."""
-
-    label: Any
-    dtype: Any = None  # in its frame
-    is_index: bool = False
-    is_codes: bool = False
-    is_bytes: bool = False
-
-
-def is_pandas(value: Any, name: str) -> bool:
-    return isinstance(value, getattr(sys.modules.get("pandas"), name, ()))
-
-
 def is_array(value: Any) -> bool:
     return hasattr(value, "__array__") or hasattr(value, "__dlpack__")
 
 
-def as_array(value: Any, any_order: bool = False) -> np.ndarray[Any, Any] | GpuArray:
-    """The same memory, unless it has gaps on a GPU."""
+def _has_fields_in_order(dtype: np.dtype[Any]) -> bool:
+    end = 0
+    for inner, offset, *_ in (dtype.fields[name] for name in dtype.names or () if dtype.fields):
+        if offset < end or not _has_fields_in_order(inner.base):
+            return False
+        end = offset + inner.itemsize
+    return True
+
+
+def _packed(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    if dtype.names is None:
+        return dtype
+    return np.dtype([(name, _packed(dtype[name].base), dtype[name].shape) for name in dtype.names])
+
+
+def as_array(name: str, value: Any, any_order: bool = False) -> np.ndarray[Any, Any] | GpuArray:
+    """The same memory, unless it has gaps on a GPU, or fields that a header cannot describe."""
+    if isinstance(value, list | tuple):
+        return _objects.from_list(name, value)
     if isinstance(value, np.ndarray):
-        return np.asarray(value)
+        array = np.asarray(value)
+        return array if _has_fields_in_order(array.dtype) else array.astype(_packed(array.dtype))
     value = plain_tensor(value)
     if is_on_gpu(value):
         return GpuArray(value, any_order)
@@ -64,38 +82,24 @@ def as_array(value: Any, any_order: bool = False) -> np.ndarray[Any, Any] | GpuA
     return np.asarray(value)
 
 
-def as_matrix(value: Any) -> Column:
+def as_matrix(key: str, value: Any) -> Column:
     """Numbers, with NaN for those that are missing."""
     if is_pandas(value, "DataFrame") or is_pandas(value, "Series"):
-        plain = value.to_numpy()
-        value = value.to_numpy(float, na_value=np.nan) if plain.dtype == object else plain
+        value = value.to_numpy()
     if np.ma.is_masked(value):
         value = value.astype(np.result_type(value.dtype, float)).filled(np.nan)
-    return Column("data", as_array(value, any_order=True))
+    array = as_array(f"`{key}`", value, any_order=True)
+    if isinstance(array, np.ndarray) and array.dtype == object:
+        items = np.where(_objects.missing_among(array), np.nan, array).ravel().tolist()
+        for item in items:
+            if not isinstance(item, numbers.Number | np.bool_):
+                raise Error(f"`{key}` must hold numbers, but it holds {item!r}.")
+        is_complex = any(isinstance(item, complex | np.complexfloating) for item in items)
+        array = np.array(items, complex if is_complex else float).reshape(array.shape)
+    return Column("data", array)
 
 
-def _encoded(name: str, texts: np.ndarray[Any, Any]) -> tuple[np.ndarray[Any, Any], bool]:
-    """Objects as values of one size, and whether they were text."""
-    kinds = set(map(type, texts.flat))
-    if all(issubclass(kind, str) for kind in kinds):
-        try:
-            return texts.astype("S"), True
-        except UnicodeEncodeError:
-            return np.array([text.encode() for text in texts.flat]).reshape(texts.shape), True
-    if all(issubclass(kind, bytes) for kind in kinds):
-        return texts.astype("S"), False
-    if kinds == {datetime.date}:
-        return texts.astype("M8[D]"), False
-    if not any(issubclass(kind, str | bytes) for kind in kinds):
-        numbers = np.array(texts.tolist())
-        exact = numbers.dtype.kind != "f" or all(issubclass(kind, float) for kind in kinds)
-        if numbers.dtype != object and numbers.shape == texts.shape and exact:
-            return numbers, False
-    held = ", ".join(sorted(kind.__name__ for kind in kinds))
-    raise Error(f"the column {name} holds objects ({held}). Convert it to text, numbers or dates.")
-
-
-def _columns_of(name: str, values: Any, missing: Any = None, **meaning: Any) -> list[Column]:
+def _columns_of(name: str, values: Any, missing: Any = None, /, **meaning: Any) -> list[Column]:
     """A column and, as from Parquet, a mask beside it if it has missing values but no NaN."""
     if isinstance(values, GpuArray):
         return [Column(name, values)]
@@ -103,14 +107,13 @@ def _columns_of(name: str, values: Any, missing: Any = None, **meaning: Any) -> 
         values = values.astype(object)
     if values.dtype == object:
         if missing is None:
-            missing = np.equal(values, None) | (values != values)
-        present, is_text = _encoded(name, values[~missing] if missing.any() else values)
+            missing = _objects.missing_among(values)
+        present, facts = _objects.encoded(name, values[~missing] if missing.any() else values)
         values = present
         if missing.any():
             values = np.zeros(missing.shape, present.dtype)
             values[~missing] = present
-        if is_text:
-            meaning["is_text"] = True
+        meaning |= facts
     if missing is None or not missing.any():
         return [Column(name, values, meaning)]
     if values.dtype.kind in "fcmM":
@@ -125,20 +128,31 @@ def with_mask(column: Column, missing: np.ndarray[Any, Any]) -> list[Column]:
     return [replace(column, meaning=meaning), Column(mask, missing)]
 
 
+def _named_columns(value: Any) -> Any:
+    """Other libraries' tables would lose their masks or their types as one array."""
+    for attribute in ("colnames", "column_names"):  # Astropy's and Arrow's
+        if hasattr(type(value), attribute):
+            return {name: value[name] for name in getattr(value, attribute)}
+    return value
+
+
 class Table:
-    """Named columns, or one bare array. Categories that a join has `matched` go by their values.
+    """Named columns, or one bare array.
 
     Given the text of the `job`, pandas' text and objects that it does not name stay `behind`, and
     their row numbers are sorted in their place. To encode them would take longer than the sort.
     """
 
-    def __init__(self, value: Any, matched: set[str], job: str | None = None) -> None:
+    def __init__(self, value: Any, uses: Uses, job: str | None = None) -> None:
+        value = _named_columns(value)
         self.columns: list[Column] = []
-        self.origins: dict[str, Origin] = {}
+        self.origins: Origins = {}
         self.behind: dict[str, Any] = {}
-        self._matched = matched
+        self.warnings: list[str] = []
+        self._uses = uses
         self.is_bare = not (isinstance(value, Mapping) or is_pandas(value, "DataFrame"))
-        self._job = None if self.is_bare or len(value.keys()) < 2 else job  # else it is the key
+        self._is_key = self.is_bare or len(value.keys()) < 2  # with no need to be named
+        self._job = None if self._is_key else job
         if self.is_bare:
             self._add("data", value)
             self.is_bare = [column.name for column in self.columns] == ["data"]
@@ -155,6 +169,9 @@ class Table:
         if len(set(names)) < len(names):
             twice = next(name for name in names if names.count(name) > 1)
             raise Error(f"the table has two columns named {twice}. Rename one.")
+        for name in names:
+            if outer := next((one for one in _groups_of(name) if one in self.origins), None):
+                raise Error(f"{outer} cannot be a column and the group of {name}. Rename one.")
         first = self.columns[0]
         for column in self.columns:
             if column.values.shape[:1] != first.values.shape[:1]:
@@ -163,30 +180,38 @@ class Table:
 
     def _add(self, label: Any, value: Any, is_index: bool = False) -> None:
         name = str(label)
-        if any(part in ("", ".", "..") for part in name.split("/")) or name.startswith("ladle/"):
+        if (
+            any(part in ("", ".", "..") for part in name.split("/"))
+            or name.split("/")[0] == "ladle"
+        ):
             raise Error(f"a column cannot be named {name!r}. Rename it.")
+        if hasattr(value, "null_count") and hasattr(value, "to_pandas"):  # Arrow's
+            value = value.to_pandas(integer_object_nulls=True)
+        if isinstance(value, np.ndarray) and value.dtype.names is not None:
+            if value.dtype.hasobject or isinstance(value, np.ma.MaskedArray):
+                for part in value.dtype.names:
+                    self._add(part if self.is_bare else f"{name}/{part}", value[part])
+                return
         self.origins[name] = Origin(label)
-        if any(is_pandas(value, kind) for kind in ("Series", "Index", "Categorical")):
+        if any(is_pandas(value, kind) for kind in ("Series", "Index")) or _is_extension(value):
             self.origins[name] = Origin(label, value.dtype, is_index)
-            self._add_series(name, sys.modules["pandas"].Series(value, copy=False))
-        elif isinstance(value, np.ma.MaskedArray) and value.dtype.names is None:
-            self.columns += _columns_of(name, np.asarray(value), np.ma.getmaskarray(value))
+            columns = self._from_series(name, sys.modules["pandas"].Series(value, copy=False))
         elif isinstance(value, np.ma.MaskedArray):
-            for part in value.dtype.names or ():
-                self._add(part if self.is_bare else f"{name}/{part}", value[part])
+            columns = _columns_of(name, np.asarray(value), np.ma.getmaskarray(value))
         else:
-            self.columns += _columns_of(name, as_array(value))
+            columns = _columns_of(name, as_array(f"the column {name}", value))
+        meaning = columns[0].meaning
+        facts = {one.name: meaning[one.name] for one in fields(Origin) if one.name in meaning}
+        self.origins[name] = replace(self.origins[name], **facts)
+        check_bytes(name, self.origins[name])
+        self.columns += columns
 
-    def _add_series(self, name: str, series: Any) -> None:
+    def _from_series(self, name: str, series: Any) -> list[Column]:
         if self._job is not None and name not in self._job and series.dtype.kind in "OSU":
             self.behind[name] = series.array
-            numbers = np.arange(len(series), dtype=np.int32 if len(series) < 2**31 else np.int64)
-            self.columns.append(Column(name, numbers))
-            return
-        columns = self._from_pandas(name, series)
-        if columns[0].values.dtype.kind == "S" and "is_text" not in columns[0].meaning:
-            self.origins[name] = replace(self.origins[name], is_bytes=True)
-        self.columns += columns
+            kind = np.int32 if len(series) < 2**31 else np.int64
+            return [Column(name, np.arange(len(series), dtype=kind))]
+        return self._from_pandas(name, series)
 
     def _from_pandas(self, name: str, series: Any) -> list[Column]:
         dtype = series.dtype
@@ -194,31 +219,100 @@ class Table:
             return self._from_categories(name, series)
         if isinstance(dtype, np.dtype) and dtype.kind != "O":
             return [Column(name, series.to_numpy())]
-        if is_pandas(dtype, "DatetimeTZDtype"):
-            return [Column(name, series.dt.tz_convert(None).to_numpy())]
+        if zone_of(dtype) is not None:
+            return self._from_pandas(name, series.dt.tz_convert(None))
         if is_pandas(dtype, "PeriodDtype"):
             return [Column(name, series.array.asi8, {"missing": np.iinfo(np.int64).min})]
         missing = series.isna().to_numpy()
         plain = getattr(dtype, "numpy_dtype", np.dtype(object))
-        if plain.kind in "iufbmM":
+        if plain.kind in "iufbmM" and not str(dtype).startswith("date"):  # Arrow's dates: objects
             zero = np.zeros((), plain)[()]
             return _columns_of(name, series.to_numpy(plain, na_value=zero), missing)
         return _columns_of(name, series.to_numpy(object), missing)
 
     def _from_categories(self, name: str, series: Any) -> list[Column]:
-        """Their values where those sort as their codes do, since expressions can use them."""
+        """Their values, unless only the codes have the right order, or can be stored."""
+        fill = (self._uses.fills or {}).get(name)
+        if fill is not None and fill == fill and fill not in series.cat.categories:
+            self.origins[name] = replace(
+                self.origins[name], dtype=series.cat.add_categories([fill]).dtype
+            )
         codes, categories = series.cat.codes.to_numpy(), series.cat.categories
-        is_plain = len(categories) > 0 and categories.inferred_type not in _NOT_PLAIN
-        if is_plain and (name in self._matched or categories.is_monotonic_increasing):
-            labels = self._from_pandas(name, categories.to_series())[0]
-            assert isinstance(labels.values, np.ndarray)
-            return _columns_of(name, labels.values[codes], codes < 0, **labels.meaning)
+        needs_values = name in self._uses.valued
+        is_ordered = self._is_key or name in self._uses.ordered
+        needs_codes = is_ordered and not categories.is_monotonic_increasing
+        if needs_codes and needs_values:
+            self.warnings.append(
+                f"{name} is ordered by its values, and not as its categories are, since the job "
+                "also uses those values. For that order, sort by a column of its `cat.codes`."
+            )
+        if needs_values or not needs_codes:
+            try:
+                labels = self._from_pandas(name, sys.modules["pandas"].Series(categories))[0]
+            except Error:
+                if needs_values:
+                    raise
+            else:
+                assert isinstance(labels.values, np.ndarray)
+                if "missing" in labels.meaning:  # periods need no mask
+                    known = np.append(labels.values, labels.meaning["missing"])
+                    return [replace(labels, values=known[codes])]
+                known = labels.values if len(categories) else np.zeros(1, labels.values.dtype)
+                return _columns_of(name, known[codes], codes < 0, **labels.meaning)
         self.origins[name] = replace(self.origins[name], is_codes=True)
         return [Column(name, codes, {"missing": -1})]
+
+    def fills(self, names: list[str]) -> dict[str, Any]:
+        """Readies those columns for a join's `missing`, and gives the map that it must take.
+
+        0 or empty text would pass for a category or a period, so those are made missing.
+        """
+        fills = dict(self._uses.fills or {})
+        for name in names:
+            at = next(i for i, column in enumerate(self.columns) if column.name == name)
+            column, values = self.columns[at], self.columns[at].values
+            if name in fills:
+                if _objects.is_time(fills[name]):
+                    is_period = is_pandas(self.origins[name].dtype, "PeriodDtype")
+                    dtype = self.origins[name].dtype if is_period else values.dtype
+                    fills[name] = _counted(name, fills[name], dtype)
+                elif isinstance(values, np.ndarray) and values.dtype.kind in "SU":
+                    needed = np.dtype((values.dtype.kind, max(1, len(str(fills[name]).encode()))))
+                    wide = values.astype(np.promote_types(values.dtype, needed), copy=False)
+                    self.columns[at] = replace(column, values=wide)
+            elif "missing" in column.meaning:
+                fills[name] = column.meaning["missing"]
+            elif is_pandas(self.origins[name].dtype, "CategoricalDtype"):
+                if values.dtype.kind in "fcmM":
+                    continue
+                if "mask" not in column.meaning:
+                    self.columns[at : at + 1] = with_mask(column, np.zeros(values.shape, bool))
+                fills.setdefault(name + "_missing", 1)
+        return fills
+
+
+def _groups_of(name: str) -> list[str]:
+    return [name[:at] for at, letter in enumerate(name) if letter == "/"]
+
+
+def _counted(name: str, time: Any, dtype: Any) -> int:
+    """A date, duration or period as a column of that type holds it."""
+    if is_pandas(time, "Period"):
+        if is_pandas(dtype, "PeriodDtype") and time.freq == dtype.freq:
+            return int(time.ordinal)
+    elif isinstance(dtype, np.dtype) and dtype.kind == (given := _objects.as_time(time)).dtype.kind:
+        if np.isnat(given) or given.astype(dtype) == given:
+            return int(given.astype(dtype).astype(np.int64))
+    raise Error(f"`missing` gives {name} the value {time}, which its type, {dtype}, cannot hold.")
+
+
+def _is_extension(value: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(value, pandas.api.extensions.ExtensionArray)
 
 
 def stored_values(name: str, array: Any) -> Any:
     """One of pandas' arrays as an output would hold it."""
-    values = Table({name: sys.modules["pandas"].Series(array, copy=False)}, set()).columns[0].values
+    values = Table({name: array}, Uses()).columns[0].values
     assert isinstance(values, np.ndarray)
     return values.view(np.int64) if values.dtype.kind in "mM" else values

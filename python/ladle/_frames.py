@@ -1,19 +1,14 @@
 """Sorted columns, made a pandas frame again."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ._columns import Origin
-from ._memory import Dataset
-
-
-def _on_host(values: Any) -> np.ndarray[Any, Any]:
-    if not isinstance(values, np.ndarray):
-        values = values.cpu() if hasattr(values, "cpu") else values.get()
-    return np.asarray(values)
+from ._memory import Dataset, as_shown, masks_of, on_host
+from ._origins import Origin, Origins, zone_of
 
 
 def with_columns_left_behind(
@@ -25,11 +20,11 @@ def with_columns_left_behind(
         whole[name] = dataset
         if name not in behind:
             continue
-        values = behind[name].take(_on_host(dataset.values))
+        values = behind[name].take(on_host(dataset.values))
         whole[name] = Dataset(values, {"is_pandas": True})
         if (missing := np.asarray(behind[name].isna())).any():
             whole[name].type["mask"] = name.rpartition("/")[2] + "_missing"
-            whole[name + "_missing"] = Dataset(missing[_on_host(dataset.values)], {"dtype": "b1"})
+            whole[name + "_missing"] = Dataset(missing[on_host(dataset.values)], {"dtype": "b1"})
     return whole
 
 
@@ -52,63 +47,76 @@ def _decoded(values: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
     return decoded
 
 
-def _restored(values: Any, meaning: dict[str, Any], missing: Any, origin: Origin | None) -> Any:
+def _restored(values: Any, origin: Origin | None) -> Any:
+    """A column of a frame, from one axis of what `as_shown` gives."""
     dtype = origin.dtype if origin else None
-    if "is_pandas" in meaning:
+    if not isinstance(values, np.ndarray):  # it was left behind
         return pd.Series(values, dtype=dtype, copy=False)
+    missing, values = np.ma.getmask(values), np.asarray(values)
+    if origin and origin.blank_is_missing:
+        missing = missing | (values == b"")
+    if values.dtype.kind in "mM":  # pandas takes [5s] for [s]
+        values = values.astype(
+            f"{values.dtype.char}8[{np.datetime_data(values.dtype)[0]}]", copy=False
+        )
     if origin and origin.is_codes:
-        return pd.Categorical.from_codes(values, dtype=dtype)
+        return pd.Series(pd.Categorical.from_codes(np.where(missing, -1, values), dtype=dtype))
+    if origin and isinstance(dtype, pd.CategoricalDtype):
+        plain = _restored(values, replace(origin, dtype=dtype.categories.dtype))
+        codes = np.where(missing, -1, dtype.categories.get_indexer(plain))
+        return pd.Series(pd.Categorical.from_codes(codes, dtype=dtype))
     if isinstance(dtype, pd.PeriodDtype):
-        return pd.arrays.PeriodArray(values, dtype=dtype)
-    if meaning.get("time"):
-        values = values.view(meaning["time"])
-        if dtype == "object":  # they were datetime.date
-            values = values.astype(object)
-    elif meaning.get("missing"):
-        filled = np.isin(values, np.array(meaning["missing"], values.dtype))
-        missing = filled if missing is None else missing | filled
-    if "packing" in meaning:
-        values = values * meaning["packing"][0] + meaning["packing"][1]
-    if values.dtype.kind == "S":
+        ordinals = np.where(missing, np.iinfo(np.int64).min, values)
+        return pd.Series(pd.arrays.PeriodArray(ordinals, dtype=dtype))
+    is_dates = str(dtype).startswith(("date32", "date64"))
+    if values.dtype.kind in "mM" and (
+        dtype == "object" or is_dates
+    ):  # NumPy would make integers of nanoseconds
+        is_fine = np.datetime_data(values.dtype)[0] == "ns"
+        values = pd.Series(values).to_numpy(object) if is_fine else values.astype(object)
+    if values.dtype.kind == "S" and origin and origin.ends_in_nul:
+        whole = np.ascontiguousarray(values, f"S{origin.length}")
+        values = whole.view(f"V{origin.length}").astype(object)
+    elif values.dtype.kind == "S":
         values = values.astype(object) if origin and origin.is_bytes else _decoded(values)
-    column = pd.Series(values, dtype=object if dtype == "object" else None, copy=False)
-    if missing is not None and missing.any():
-        if values.dtype.kind in "iub":
+    column = pd.Series(values, dtype=object if dtype == "object" or is_dates else None, copy=False)
+    if np.any(missing):
+        if column.dtype.kind in "iub":
             column = column.convert_dtypes()
-        column = column.where(~missing, None if values.dtype == object else np.nan)
-    if isinstance(dtype, pd.DatetimeTZDtype):
-        return column.dt.tz_localize("UTC").dt.tz_convert(dtype.tz)
+        column = column.where(~missing, None if column.dtype == object else np.nan)
+    if zone_of(dtype) is not None:
+        column = column.dt.tz_localize("UTC").dt.tz_convert(zone_of(dtype))
     is_ours = dtype is None or (isinstance(dtype, np.dtype) and dtype.kind != "O")
     return column if is_ours else column.astype(dtype)
 
 
-def make_frame(datasets: dict[str, Dataset], origins: dict[str, Origin]) -> pd.DataFrame:
+def _on_host(dataset: Dataset) -> Dataset:
+    return (
+        dataset if "is_pandas" in dataset.type else Dataset(on_host(dataset.values), dataset.type)
+    )
+
+
+def make_column(name: str, datasets: dict[str, Dataset], origin: Origin) -> Any:
+    """One of the datasets, as pandas had it."""
+    own = {key: _on_host(datasets[key]) for key in (name, masks_of(datasets).get(name, name))}
+    values = as_shown(own)[name]
+    return _restored(values, origin) if values.ndim == 1 else values
+
+
+def make_frame(datasets: dict[str, Dataset], origins: Origins) -> pd.DataFrame:
     plain: dict[str, Dataset] = {}
     for name, dataset in datasets.items():
-        is_pandas = "is_pandas" in dataset.type
-        on_host = dataset if is_pandas else Dataset(_on_host(dataset.values), dataset.type)
-        plain.update(_fields(name, on_host, len(datasets) == 1 or name == "data"))
-    masks = {
-        name: name[: name.rfind("/") + 1] + dataset.type["mask"]
-        for name, dataset in plain.items()
-        if dataset.type.get("mask")
-    }
-    names = [name for name in origins if name in plain]
-    names += [name for name in plain if name not in origins]
+        plain.update(_fields(name, _on_host(dataset), len(datasets) == 1 or name == "data"))
+    shown = as_shown(plain)
     columns = {}
-    for name in names:
-        if name in masks.values():
-            continue
-        values, meaning, origin = plain[name].values, plain[name].type, origins.get(name)
-        missing = plain[masks[name]].values.astype(bool) if masks.get(name) in plain else None
-        if values.ndim == 1 and not meaning.get("labels"):
-            columns[origin.label if origin else name] = _restored(values, meaning, missing, origin)
+    for name in dict.fromkeys(name for name in (*origins, *shown) if name in shown):
+        values, labels, origin = shown[name], plain[name].type.get("labels"), origins.get(name)
+        if values.ndim == 1 and not labels:
+            columns[origin.label if origin else name] = _restored(values, origin)
             continue
         width = int(np.prod(values.shape[1:]))
-        labels = meaning.get("labels") or [f"{name}[{i}]" for i in range(width)]
-        for i, label in enumerate(labels):
-            flags = None if missing is None else missing.reshape(-1, width)[:, i]
-            columns[label] = _restored(values.reshape(-1, width)[:, i], meaning, flags, None)
+        for i, label in enumerate(labels or [f"{name}[{i}]" for i in range(width)]):
+            columns[label] = _restored(values.reshape(len(values), width)[:, i], origin)
     frame = pd.DataFrame(columns, copy=False)
     index = [one.label for one in origins.values() if one.is_index and one.label in columns]
     return frame.set_index(index) if index else frame

@@ -57,7 +57,8 @@ class _Call:
             reply = _native.call(request, self.memory, listener, self.comm)
         except Error as error:
             raise Error(self._reworded(str(error))) from self.memory.failure
-        self._conclude(reply["report"], listener.warnings, "by_rows" not in request)
+        heard = self.sources.warnings + listener.warnings
+        self._conclude(reply["report"], heard, "by_rows" not in request)
         return reply
 
     def _reworded(self, message: str) -> str:
@@ -99,8 +100,7 @@ def one_job(kind: str, keys: dict[str, Any], comm: Any) -> Result:
     )
 
     entry = reply["report"]["jobs"][0]
-    groups = keys.get("groups")
-    groups_path = isinstance(groups, Mapping) and groups.get("output") or "/ladle/groups"
+    origins = call.sources.origins()
     if in_memory:
         names = (path.lstrip("/") for path in reply["paths"])
         datasets = {name: call.memory.datasets[name] for name in names}
@@ -108,8 +108,8 @@ def one_job(kind: str, keys: dict[str, Any], comm: Any) -> Result:
             from ._frames import with_columns_left_behind
 
             datasets = with_columns_left_behind(datasets, call.sources.behind)
-        return Result(entry, datasets, call.sources.origins(), groups_path)
-    for name, origin in call.sources.origins().items():
+        return Result(entry, datasets, origins, call.sources.sort_keys)
+    for name, origin in origins[0].items():
         if origin.is_codes:
             message = f"{reply['file']} holds the codes of {name}, but not its categories."
             warnings.warn(message, LadleWarning, stacklevel=3)
@@ -121,7 +121,7 @@ def one_job(kind: str, keys: dict[str, Any], comm: Any) -> Result:
         "given": reply["given"],
     }
     file = OutputFile(reply["file"], call.library, reading)
-    return Result(entry, file, call.sources.origins(), groups_path)
+    return Result(entry, file, origins, call.sources.sort_keys)
 
 
 def batch(

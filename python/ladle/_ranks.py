@@ -8,6 +8,7 @@ import numpy as np
 
 from ._columns import Column, with_mask
 from ._errors import Error
+from ._origins import Origin, merged
 from ._sources import Source
 
 T = TypeVar("T")
@@ -31,6 +32,9 @@ def together(comm: Any, work: Callable[[], T]) -> T:
     except Exception as error:
         failures = comm.allgather(str(error))
         raise _first(failures) from error
+    except BaseException as error:  # as from Ctrl-C, which the others may not have had
+        comm.allgather(f"the call was stopped by {type(error).__name__}.")
+        raise
     failures = comm.allgather(None)
     if any(failure is not None for failure in failures):
         raise _first(failures)
@@ -49,7 +53,7 @@ class _Form:
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
     meaning: dict[str, Any]
-    categories: Any
+    origin: Origin | None
 
     def __str__(self) -> str:
         return f"{self.dtype} of shape {self.shape}"
@@ -58,10 +62,8 @@ class _Form:
 def _forms(source: Source) -> dict[str, _Form]:
     forms = {}
     for column in source.columns:
-        origin = source.origins.get(column.name)
-        categories = list(origin.dtype.categories) if origin and origin.is_codes else None
-        values = column.values
-        forms[column.name] = _Form(values.dtype, values.shape, column.meaning, categories)
+        values, origin = column.values, source.origins.get(column.name)
+        forms[column.name] = _Form(values.dtype, values.shape, column.meaning, origin)
     return forms
 
 
@@ -97,7 +99,10 @@ def _conform(name: str, source: Source, forms: list[dict[str, _Form]]) -> None:
     source.columns = []
     source.is_table |= bool(masks)
     for key in names[0]:
-        column = _like(given[key], _common(f"{name}:/{key}", [one[key] for one in forms]))
+        form = _common(f"{name}:/{key}", [one[key] for one in forms])
+        column = _like(given[key], form)
+        if form.origin:
+            source.origins[key] = form.origin
         if key + "_missing" not in masks:
             source.columns.append(column)
             continue
@@ -110,13 +115,14 @@ def _conform(name: str, source: Source, forms: list[dict[str, _Form]]) -> None:
 def _common(where: str, forms: list[_Form]) -> _Form:
     """A rank with no rows has no say, since an empty list has no type."""
     voters = [(rank, form) for rank, form in enumerate(forms) if form.shape[:1] != (0,)]
-    first, model = (voters or [(0, forms[0])])[0]
+    voters = voters or [(0, forms[0])]
+    first, model = voters[0]
+    if origins := {f"on rank {rank}": form.origin for rank, form in voters if form.origin}:
+        model = replace(model, origin=merged(where, origins))
     for rank, form in voters:
         is_text = form.dtype.kind == model.dtype.kind and form.dtype.kind in "SU"
         if (form.dtype != model.dtype and not is_text) or form.shape[1:] != model.shape[1:]:
             raise Error(f"{where} is {model} on rank {first}, but {form} on rank {rank}.")
-        if form.categories != model.categories:
-            raise Error(f"{where} has other categories on rank {rank} than on rank {first}.")
         if is_text:
             model = replace(model, dtype=np.promote_types(model.dtype, form.dtype))
     return model

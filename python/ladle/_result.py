@@ -4,10 +4,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._columns import Origin, stored_values
+from ._columns import stored_values
 from ._errors import Error
 from ._gpu import Library
-from ._memory import Dataset, Memory
+from ._memory import Dataset, Memory, as_shown
+from ._origins import Origins
+from ._uses import listed, map_at
 
 if TYPE_CHECKING:
     import pandas
@@ -21,7 +23,8 @@ class OutputFile:
         self._library = library
         self._request = reading | {"command": "read", "file": file}
         self._stamp = self._stamp_now()
-        self.paths: list[str] = _native.call(dict(self._request))["paths"]
+        datasets = _native.call(dict(self._request))["datasets"]
+        self.rows: dict[str, int | None] = {path.lstrip("/"): rows for path, rows in datasets}
 
     def _stamp_now(self) -> tuple[int, int] | None:
         try:
@@ -59,17 +62,19 @@ class Result(Mapping[str, Any]):
         self,
         report: dict[str, Any],
         datasets: dict[str, Dataset] | OutputFile,
-        origins: dict[str, Origin],
-        groups: str,
+        origins: tuple[Origins, Origins],
+        keys: dict[str, Any],
     ) -> None:
         self.report = report
-        self._origins = origins
+        self._origins, self._origins_of_groups = origins
         self._encoded: dict[str, Any] = {}
-        self._groups = groups.strip("/")
+        self._groups = str(map_at(keys, "groups").get("output") or "ladle/groups").strip("/")
+        self._has_tables = bool(keys.get("tables"))
+        self._copied = tuple(path.strip("/") + "/" for path in listed(keys.get("copy")))
         if isinstance(datasets, OutputFile):
             self._output: OutputFile | None = datasets
             self._datasets = {}
-            self._names = [path.lstrip("/") for path in datasets.paths]
+            self._names = list(datasets.rows)
         else:
             self._output, self._datasets, self._names = None, datasets, list(datasets)
 
@@ -112,13 +117,28 @@ class Result(Mapping[str, Any]):
 
         if self.report["kind"] != "sort":
             raise TypeError(f"the results of {self.report['kind']} are not a table")
-        names = self._columns(group) or self._columns(self._groups if group is None else group)
+        return make_frame(*self._table(group))
+
+    def _table(self, group: str | None) -> tuple[dict[str, Dataset], Origins]:
+        if group is None and self._has_tables:
+            raise Error(f"the job sorted `tables`. Name the group of one: {', '.join(self)}")
+        if group is None and not self._columns(None):
+            group = self._groups
+        names = self._columns(group)
         if not names:
             raise KeyError(f"{group!r} is not a group of the results: {', '.join(self)}")
         columns = {short: self._dataset(name) for short, name in names.items()}
-        if names.get("offsets", "").endswith("ladle/groups/offsets"):  # which has the end too
-            columns["offsets"] = replace(columns["offsets"], values=columns["offsets"].values[:-1])
-        return make_frame(columns, self._origins)
+        if names.get("offsets", "").endswith("/groups/offsets") and len(columns) > 1:
+            count = len(next(one.values for short, one in columns.items() if short != "offsets"))
+            columns["offsets"] = replace(
+                columns["offsets"], values=columns["offsets"].values[:count]
+            )
+        if len({one.values.shape[:1] for one in columns.values()}) > 1:
+            raise Error(
+                f"these results differ in their rows, so they are no table: {', '.join(columns)}"
+            )
+        are_groups = group is not None and group.strip("/") == self._groups
+        return columns, self._origins_of_groups if are_groups else self._origins
 
     def _dataset(self, name: str) -> Dataset:
         if name not in self._datasets and self._output:
@@ -129,7 +149,11 @@ class Result(Mapping[str, Any]):
         """The paths in a group, or else those of the sorted rows, by their names there."""
         names = self._names
         if group is None:
-            names = [name for name in names if not name.startswith(("ladle/", self._groups + "/"))]
+            others = ("ladle/", self._groups + "/", *self._copied)
+            names = [name for name in names if not f"{name}/".startswith(others)]
+            if self._output:  # which may hold labels too
+                rows = self._output.rows
+                names = [name for name in names if rows[name] == self.report["rows_out"]]
             file = self._output.file if self._output else ""
             group = self.report["output"][len(file) + 1 :]
         prefix = (group.strip("/") + "/").lstrip("/")
@@ -143,10 +167,22 @@ class Result(Mapping[str, Any]):
         self._output.checked()
         return str(self.report["output"])
 
-    def _as_table(self) -> Any:
+    def _as_table(self) -> tuple[Any, Origins]:
+        """As the input of another job."""
+        if self.report["kind"] != "sort":
+            raise TypeError(f"the results of {self.report['kind']} are not a table")
+        if self._output and (self._has_tables or self._columns(None)):
+            return self._as_path("input"), self._origins
         if self._output:
-            return self._as_path("input")
-        columns = {short: self._dataset(name) for short, name in self._columns(None).items()}
-        if any(one.type.keys() - {"dtype"} for one in columns.values()):
-            return self.to_pandas()  # which keeps what the values stand for
-        return {short: one.values for short, one in columns.items()}
+            return f"{self._output.checked()}:/{self._groups}", self._origins_of_groups
+        datasets, origins = self._table(None)
+        shown = as_shown(datasets)
+        columns = {name: shown[name] for name in (*origins, *shown) if name in shown}
+        for name in columns.keys() & origins.keys():
+            if origins[name].dtype is not None or origins[name].is_bytes:
+                from ._frames import make_column
+
+                columns[name] = make_column(name, datasets, origins[name])
+        name, values = next(iter(columns.items()))
+        are_records = bool(getattr(values.dtype, "names", None))
+        return values if len(columns) == 1 and (are_records or name == "data") else columns, origins

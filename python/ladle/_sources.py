@@ -1,16 +1,22 @@
 """Jobs as Python gives them, turned into a job file and the arrays that it names."""
 
+import math
+import numbers
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from ._columns import Column, Origin, Table, as_matrix, is_array, is_pandas
+from . import _origins
+from ._columns import Column, Table, as_matrix, is_array, with_mask
 from ._errors import Error
 from ._gpu import GpuArray, Library
+from ._objects import is_time
+from ._origins import Origins, is_pandas
 from ._result import Result
+from ._uses import Uses, is_brought, texts_in
 
 # Keys whose value may be a source. Elsewhere, an array is just a list.
 _SOURCE_KEYS = {
@@ -24,7 +30,7 @@ class Source:
     columns: list[Column]
     is_table: bool
     role: str  # "input" and "joined" are spread over the ranks; "whole" is the same on all
-    origins: dict[str, Origin]
+    origins: Origins
 
     def describe(self) -> dict[str, Any]:
         arrays = [column.describe() for column in self.columns]
@@ -40,37 +46,48 @@ def _is_numbers(value: Any) -> bool:
     while isinstance(value, list | tuple) and value and isinstance(value[0], list | tuple):
         value = value[0]
     if isinstance(value, list | tuple):
-        return bool(value) and isinstance(value[0], int | float | complex | np.number)
+        first = next((one for one in value if one is not None), None)
+        return isinstance(first, int | float | complex | np.number | np.bool_)
     return isinstance(value, range)
 
 
-def _names_in(value: Any) -> set[str]:
-    values = value if isinstance(value, list | tuple) else [value]
-    return {str(one) for one in values}
+def _labelled(value: Any) -> Any:
+    """With names for those of pandas' labels that a job file would take for something else."""
+    if isinstance(value, list | tuple):
+        return [str(one) if isinstance(one, tuple | bool) else one for one in value]
+    return value
 
 
-def _texts_in(value: Any) -> list[str]:
-    if isinstance(value, dict):
-        return _texts_in([*value, *value.values()])
-    if isinstance(value, list):
-        return [text for one in value for text in _texts_in(one)]
-    return [str(value)]
+def _share_masks(sources: list[Source]) -> None:
+    """Tables that are joined end to end need the same columns."""
+    masked = {one.name for source in sources for one in source.columns if "mask" in one.meaning}
+    for source in sources:
+        given, source.columns = source.columns, []
+        source.is_table |= bool(masked)
+        for column in given:
+            if column.name in masked and "mask" not in column.meaning:
+                source.columns += with_mask(column, np.broadcast_to(False, column.values.shape))
+            else:
+                source.columns.append(column)
 
 
 class Sources:
     def __init__(self, may_leave_behind: bool) -> None:
         self.held: dict[str, Source] = {}
         self.behind: dict[str, Any] = {}  # as in Table
+        self.warnings: list[str] = []
         self._may_leave_behind = may_leave_behind
+        self._matrices: dict[int, tuple[Any, str]] = {}  # by the id of what was given
+        self.sort_keys: dict[str, Any] = {}  # of the last sort, which is all that has a Result
+        self._inherited: Origins = {}  # from a Result that is read from its file
 
     def job(self, job: Any) -> Any:
         """The job with a name in place of each array, and nothing that JSON lacks."""
         if not isinstance(job, Mapping):
             return self._plain(job)
-        return {
-            str(key): self._sort(value) if key == "sort" else self._keys(value)
-            for key, value in job.items()
-        }
+        looped = texts_in(self._plain(job.get("for") or []))
+        readers = {"sort": lambda keys: self._sort(keys, looped), "for": self._plain}
+        return {str(key): readers.get(key, self._keys)(value) for key, value in job.items()}
 
     def gpu(self) -> tuple[int | None, Library | None]:
         """The one that holds the arrays, if any does, and the first one's library."""
@@ -81,12 +98,27 @@ class Sources:
             raise Error(f"the arrays are on GPUs {gpus[0]} and {gpus[1]}. Move them to one.")
         return (gpus[0], arrays[0].library) if arrays else (None, None)
 
-    def origins(self) -> dict[str, Origin]:
-        """Of the tables' columns, the input's first."""
-        found: dict[str, Origin] = {}
-        for source in sorted(self.held.values(), key=lambda source: source.role != "input"):
-            found |= {name: origin for name, origin in source.origins.items() if name not in found}
-        return found
+    def origins(self) -> tuple[Origins, Origins]:
+        """Of the sorted rows' columns, and of the groups'."""
+        found = self._inherited | self._origins_at(self.sort_keys.get("input"))
+        for join in self.sort_keys.get("join") or ():
+            if isinstance(join, dict):
+                theirs = self._origins_at(join["input"])
+                _origins.check_keys(found, theirs, join)
+                found = found | _origins.brought(theirs, join)
+        return found, _origins.of_groups(found, self.sort_keys)
+
+    def _sources_at(self, given: Any) -> list[Source]:
+        return [self.held[name] for name in texts_in(given) if name in self.held]
+
+    def _origins_at(self, given: Any) -> Origins:
+        parts: dict[str, Origins] = {}
+        sources = self._sources_at(given)
+        with_rows = [one for one in sources if one.columns[0].values.shape[:1] != (0,)]
+        for number, source in enumerate(with_rows or sources):
+            for name, origin in source.origins.items():
+                parts.setdefault(name, {})[f"in table {number}"] = origin
+        return {name: _origins.merged(name, origins) for name, origins in parts.items()}
 
     def _hold(self, key: str, source: Source) -> str:
         name, number = f"<array/{key}>", 1
@@ -97,8 +129,12 @@ class Sources:
         return name
 
     def _plain(self, value: Any) -> Any:
+        if isinstance(value, float) and math.isinf(value):
+            return ".inf" if value > 0 else "-.inf"
         if value is None or isinstance(value, str | bool | int | float):
             return value
+        if is_time(value):
+            return str(value)
         if isinstance(value, os.PathLike):
             return os.fspath(value)
         if isinstance(value, complex):
@@ -125,64 +161,95 @@ class Sources:
         if isinstance(value, Mapping):
             return self._keys(value)
         if key in ("sum", "blocks") and isinstance(value, list | tuple):
-            return [self._source(key, one) for one in value]
-        if _is_numbers(value) or (is_array(value) and getattr(value, "ndim", 1) > 0):
-            return self._hold(key, Source([as_matrix(value)], False, "whole", {}))
-        return self._plain(value)
+            inner = "sum" if key == "blocks" else "term"  # a row of blocks is a list of sources too
+            return [self._source(inner, one) for one in value]
+        if not _is_numbers(value) and not (is_array(value) and getattr(value, "ndim", 1) > 0):
+            value = self._plain(value)
+            if isinstance(value, numbers.Number) and key not in ("shift", "term"):
+                raise Error(f"`{key}` must be an array or a path, but it is the number {value}.")
+            return value
+        # A job sees that a matrix is symmetric only if its terms name the same source.
+        if id(value) not in self._matrices:
+            name = self._hold(key, Source([as_matrix(key, value)], False, "whole", {}))
+            self._matrices[id(value)] = value, name
+        return self._matrices[id(value)][1]
 
-    def _sort(self, keys: Any) -> Any:
+    def _sort(self, keys: Any, looped: list[str]) -> Any:
         if not isinstance(keys, Mapping):
             return self._plain(keys)
-        done = self._all_but_input(keys)
-        matched = {
-            name
-            for join in done.get("join") or ()
-            if isinstance(join, dict)
-            for name in _names_in(join.get("by"))
-        }
+        done = self.sort_keys = self._all_but_input(keys)
+        self._inherited = {}
+        joins = keys.get("join")
+        joins = [] if joins is None else joins if isinstance(joins, list | tuple) else [joins]
+        if joins:
+            done["join"] = [
+                self._all_but_input(one) if isinstance(one, Mapping) else self._plain(one)
+                for one in joins
+            ]
+        uses = Uses.of_sort(done, looped)
+        for given, join in zip(joins, done.get("join", ()), strict=True):
+            if isinstance(join, dict):
+                theirs = uses.of_join(join, given.get("missing"))
+                join["input"] = self._table("joined", given.get("input"), theirs, join)
         is_one_table = not isinstance(keys.get("input"), list | tuple)
         may_leave = self._may_leave_behind and is_one_table and done.get("by") is not None
-        job = " ".join(_texts_in([*done.values()])) if may_leave else None
-        done["input"] = self._table("input", keys.get("input"), matched, job)
+        job = " ".join(texts_in([*done.values()])) if may_leave else None
+        done["input"] = self._table("input", keys.get("input"), uses, job=job)
+        self.origins()  # fails unless the tables can be mixed and matched
         for key in ("copy", "tables"):
             if done.get(key) and str(done["input"]) in self.held:
                 raise Error(f"`{key}` names objects of an input file, but the input is in memory.")
         return done
 
-    def _join(self, keys: Any) -> Any:
-        if not isinstance(keys, Mapping):
-            return self._plain(keys)
-        done = self._all_but_input(keys)
-        matched = _names_in(done.get("to") or done.get("by"))
-        return done | {"input": self._table("joined", keys.get("input"), matched)}
-
     def _all_but_input(self, keys: Mapping[str, Any]) -> dict[str, Any]:
         done = {}
         for key, value in keys.items():
-            if key == "join" and value is not None:
-                joins = value if isinstance(value, list | tuple) else [value]
-                done[key] = [self._join(join) for join in joins]
-            elif key in ("segments", "offsets"):
+            if key in ("segments", "offsets"):
                 done[key] = self._source(key, value)
-            elif key != "input":
+            elif key in ("by", "to", "columns"):
+                done[key] = self._plain(_labelled(value))
+            elif key not in ("input", "join"):
                 done[str(key)] = self._plain(value)
         return done
 
-    def _table(self, role: str, value: Any, matched: set[str], job: str | None = None) -> Any:
+    def _table(
+        self,
+        role: str,
+        value: Any,
+        uses: Uses,
+        join: dict[str, Any] | None = None,
+        job: str | None = None,
+    ) -> Any:
+        earlier: Origins = {}
         if isinstance(value, Result):
-            value = value._as_table()
+            value, earlier = value._as_table()
         if value is None or _is_path(value):
+            for name, origin in earlier.items():
+                if origin.is_codes and name in uses.valued:
+                    raise Error(f"{value} holds the codes of {name}. Give its `to_pandas()`.")
+            self._inherited |= _origins.brought(earlier, join) if join else earlier
             return self._plain(value)
         if isinstance(value, Mapping) and "file" in value:
             is_column = all(is_array(one) or isinstance(one, list) for one in value.values())
             if not is_column:
-                file = self._table(role, value["file"], matched)
+                file = self._table(role, value["file"], uses, join)
                 return self._plain({**value, "file": file})
         if isinstance(value, list | tuple) and value and not _is_numbers(value):
-            return [self._table(role, one, matched) for one in value]
+            parts = [self._table(role, one, uses, join) for one in value]
+            _share_masks(self._sources_at(parts))
+            return parts
         is_table = isinstance(value, Mapping | list | tuple | range) or is_pandas(value, "Series")
         if not is_table and not is_array(value):
             raise TypeError(f"a table is a path, an array, a dict or a frame, not {value!r}")
-        table = Table(value, matched, job)
+        table = Table(value, uses, job)
+        if join and uses.fills is not None:
+            names = [one for one in table.origins if is_brought(one, join)]
+            join["missing"] |= self._plain(table.fills(names))
+        for name in earlier.keys() & table.origins.keys():
+            was = earlier[name]
+            table.origins[name] = replace(
+                table.origins[name], label=was.label, is_index=was.is_index
+            )
         self.behind |= table.behind
+        self.warnings += table.warnings
         return self._hold(role, Source(table.columns, not table.is_bare, role, table.origins))

@@ -46,6 +46,30 @@ def agrees_on_text():
     assert sum(world.allgather(list(names)), []) == ["a long one", "bb", "c", None]
 
 
+def agrees_on_categories():
+    kinds = [["b", "d"], [], ["c", "a"]][world.rank]
+    frame = pd.DataFrame({"kind": pd.Categorical(kinds)} if kinds else {"kind": []})
+    got = ladle.sort(frame, by="kind", comm=world).to_pandas().kind
+    assert sum(world.allgather(list(got)), []) == list(got.cat.categories) == list("abcd")
+
+
+def gets_the_offsets_of_its_own_groups(**keys):
+    key = np.arange(10 * world.rank, 10 * world.rank + 10) // 3
+    groups = ladle.sort({"key": key}, by="key", groups=True, comm=world, **keys)
+    assert np.array_equal(gathered(groups["ladle/groups/offsets"]), np.arange(0, 31, 3))
+    frame = groups.to_pandas("ladle/groups")
+    assert len(frame) >= 3 and list(frame["offsets"]) == list(3 * frame["keys/key"])
+
+
+def stops_on_all():
+    class Interrupted:
+        def __array__(self, *_, **__):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt if world.rank == 1 else ladle.Error):
+        ladle.sort(Interrupted() if world.rank == 1 else [1], comm=world)
+
+
 def solves_for_all():
     same = np.random.default_rng(9)
     a, b = same.random((200, 200)), same.random((200, 2))
@@ -56,12 +80,14 @@ def solves_for_all():
 
 def fails_on_all():
     odd = world.rank == 1
+    periods = pd.period_range("2020", periods=2, freq="M" if odd else "D")
     for message, call in {
         "not the same": lambda: ladle.solve(np.eye(3) * (1 + odd), np.ones(3), comm=world),
         "different jobs": lambda: ladle.sort([1], limit=1 + odd, comm=world),
         "on rank 1, a table": lambda: ladle.sort(object() if odd else [1], comm=world),
         "float64": lambda: ladle.sort([1.5] if odd else [1], comm=world),
         "same rows": lambda: ladle.sort({"a": [1], "b": [1] * (1 + odd)}, by="a", comm=world),
+        "period": lambda: ladle.sort({"when": periods}, comm=world),
     }.items():
         with pytest.raises(ladle.Error, match=message):
             call()
@@ -79,6 +105,10 @@ sorts_uneven_rows(device_memory="128KiB")
 sorts_uneven_rows(output="sorted.h5")
 joins_filters_and_groups()
 agrees_on_text()
+agrees_on_categories()
+gets_the_offsets_of_its_own_groups()
+gets_the_offsets_of_its_own_groups(output="groups.h5")
+stops_on_all()
 solves_for_all()
 fails_on_all()
 takes_any_communicator()

@@ -29,7 +29,7 @@ constexpr Bytes largest_parcel = 4 * MiB;  // but for one row
 
 Range ResultMemory::part_for(int rank, const DatasetSpec& dataset) const {
   if (dataset.shape.empty()) return {0, dataset.bytes()};
-  const Range rows = rows_for(rank, dataset.shape[0]);
+  const Range rows = rows_for(rank, dataset);
   return {rows.begin * bytes_in_row(dataset), rows.end * bytes_in_row(dataset)};
 }
 
@@ -44,7 +44,7 @@ class MemoryOutput::Dataset final : public Region::Medium, public Appender {
   // Once its size is known.
   void allocate() {
     DatasetSpec part = spec_;
-    if (!part.shape.empty()) part.shape[0] = memory_.rows_for(comm_.rank(), part.shape[0]).size();
+    if (!part.shape.empty()) part.shape[0] = memory_.rows_for(comm_.rank(), spec_).size();
     mine_ = memory_.part_for(comm_.rank(), spec_);
     address_ = memory_.allocate(part);
     is_allocated_ = true;

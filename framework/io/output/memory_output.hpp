@@ -12,8 +12,8 @@ namespace ladle {
 // Where a program that calls Ladle wants a job's results, on one rank.
 class ResultMemory {
  public:
-  // Of a dataset that has `rows`, those that a rank gets.
-  virtual Range rows_for(int rank, Index rows) const = 0;
+  // The rows that a rank gets of a dataset that has some.
+  virtual Range rows_for(int rank, const DatasetSpec& dataset) const = 0;
 
   // For this rank's part of a dataset. What the job does not write must be zero.
   virtual Address allocate(const DatasetSpec& part) = 0;
