@@ -82,6 +82,4 @@ def plan(
     >>> ladle.plan(jobs, device_memory="1MiB", host_memory="1GiB")["jobs"][0]["tier"]
     'host'
     """
-    if ranks is not None and not 1 <= ranks <= 1 << 20:
-        raise Error(f"`ranks` must be from 1 to {1 << 20}.")
-    return _jobs.batch("plan", jobs, resources, comm, None if ranks is None else int(ranks))
+    return _jobs.batch("plan", jobs, resources, comm, ranks)

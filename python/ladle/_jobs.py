@@ -4,7 +4,7 @@ import json
 import os
 import re
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from . import _native, _ranks
@@ -14,7 +14,7 @@ from ._progress import Listener, progress_columns
 from ._result import OutputFile, Result
 from ._sources import Sources
 
-Jobs = str | os.PathLike[str] | Mapping[str, Any] | Sequence[Any]
+Jobs = str | os.PathLike[str] | Mapping[str, Any] | Iterable[Any]
 
 _BESIDE_THE_KIND = ("name", "ranks", "grid", "strategy")
 _RESOURCES = (
@@ -34,16 +34,18 @@ class _Call:
     def send(
         self, document: Callable[[], dict[str, Any]], request: dict[str, Any]
     ) -> dict[str, Any]:
-        def prepare() -> str:
-            text = json.dumps(document(), ensure_ascii=False)
+        def prepare() -> dict[str, Any]:
+            jobs = document()
             self.gpu, self.library = self.sources.gpu()
-            return text
+            return jobs
 
-        request["text"] = _ranks.together(self.comm, prepare)
+        jobs = _ranks.together(self.comm, prepare)
         if self.comm is not None:
             _ranks.agree_on_types(self.comm, self.sources.held)
+        _ranks.together(self.comm, self.sources.check)
         request |= {
             "name": self.name,
+            "text": json.dumps(jobs, ensure_ascii=False),
             "columns": progress_columns(),
             "sources": {name: one.describe() for name, one in self.sources.held.items()},
             "gpu": self.gpu,
@@ -100,7 +102,8 @@ def one_job(kind: str, keys: dict[str, Any], comm: Any) -> Result:
     )
 
     entry = reply["report"]["jobs"][0]
-    origins = call.sources.origins()
+    sort_keys = call.sources.sorts[0] if by_rows else {}
+    origins = call.sources.origins(sort_keys)
     if in_memory:
         names = (path.lstrip("/") for path in reply["paths"])
         datasets = {name: call.memory.datasets[name] for name in names}
@@ -108,7 +111,7 @@ def one_job(kind: str, keys: dict[str, Any], comm: Any) -> Result:
             from ._frames import with_columns_left_behind
 
             datasets = with_columns_left_behind(datasets, call.sources.behind)
-        return Result(entry, datasets, origins, call.sources.sort_keys)
+        return Result(entry, datasets, origins, sort_keys)
     for name, origin in origins[0].items():
         if origin.is_codes:
             message = f"{reply['file']} holds the codes of {name}, but not its categories."
@@ -121,31 +124,34 @@ def one_job(kind: str, keys: dict[str, Any], comm: Any) -> Result:
         "given": reply["given"],
     }
     file = OutputFile(reply["file"], call.library, reading)
-    return Result(entry, file, origins, call.sources.sort_keys)
+    return Result(entry, file, origins, sort_keys)
 
 
 def batch(
     command: str, jobs: Jobs, resources: dict[str, Any], comm: Any, ranks: int | None = None
 ) -> dict[str, Any]:
     call = _Call(command, comm)
-    request: dict[str, Any] = {"command": command, "ranks": ranks}
-    document: dict[str, Any] = {}
-    if isinstance(jobs, str | os.PathLike):
-        jobs = [jobs]
-    if isinstance(jobs, Mapping):
-        document = dict(jobs) if "jobs" in jobs else {"jobs": [jobs]}
-    elif jobs and all(isinstance(one, str | os.PathLike) for one in jobs):
-        request["files"] = [os.fspath(file) for file in jobs]
-    else:
-        document["jobs"] = jobs
-    given = {key: value for key, value in resources.items() if value is not None}
-    document["resources"] = {**(document.get("resources") or {}), **given}
+    request: dict[str, Any] = {"command": command}
 
     def converted() -> dict[str, Any]:
-        listed = [call.sources.job(job) for job in document.get("jobs", ())]
-        return {key: call.sources.job(one) for key, one in document.items() if key != "jobs"} | {
-            "jobs": listed
-        }
+        if ranks is not None and not 1 <= ranks <= 1 << 20:
+            raise Error(f"`ranks` must be from 1 to {1 << 20}.")
+        request["ranks"] = None if ranks is None else int(ranks)
+        document: dict[str, Any] = {}
+        if isinstance(jobs, Mapping):
+            document = dict(jobs) if "jobs" in jobs else {"jobs": [jobs]}
+        elif not isinstance(jobs, str | os.PathLike | Iterable):
+            raise TypeError(f"`jobs` is a job file, or a list of files or of jobs, not {jobs!r}")
+        else:
+            listed = [jobs] if isinstance(jobs, str | os.PathLike) else list(jobs)
+            if listed and all(isinstance(one, str | os.PathLike) for one in listed):
+                request["files"] = [os.fspath(file) for file in listed]
+            else:
+                document["jobs"] = listed
+        given = {key: value for key, value in resources.items() if value is not None}
+        document["resources"] = {**(document.get("resources") or {}), **given}
+        done = [call.sources.job(job) for job in document.pop("jobs", ())]
+        return {key: call.sources.job(one) for key, one in document.items()} | {"jobs": done}
 
     report: dict[str, Any] = call.send(converted, request)["report"]
     return report

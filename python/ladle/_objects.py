@@ -3,14 +3,14 @@
 import datetime
 import numbers
 import sys
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from ._errors import Error
 from ._origins import is_pandas
 
-Array = np.ndarray[Any, Any]
+Array: TypeAlias = np.ndarray[Any, Any]
 
 
 def from_list(name: str, values: list[Any] | tuple[Any, ...]) -> Array:

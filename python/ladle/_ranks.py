@@ -42,6 +42,8 @@ def together(comm: Any, work: Callable[[], T]) -> T:
 
 
 def _first(failures: list[str | None]) -> Error:
+    if len(set(failures)) == 1:
+        return Error(str(failures[0]))
     rank = next(rank for rank, failure in enumerate(failures) if failure is not None)
     return Error(f"on rank {rank}, {failures[rank]}")
 
@@ -68,9 +70,10 @@ def _forms(source: Source) -> dict[str, _Form]:
 
 
 def agree_on_types(comm: Any, held: dict[str, Source]) -> None:
-    """Collective. Widens text, and gives a rank the masks that only others needed."""
+    """Collective. Widens text, and gives a rank the masks and fills that only others needed."""
     mine = {name: _forms(source) for name, source in held.items()}
-    everyones = comm.allgather(mine)
+    fills = {name: source.fills for name, source in held.items()}
+    everyones, everyones_fills = zip(*comm.allgather((mine, fills)), strict=True)
     for rank, theirs in enumerate(everyones):
         if list(theirs) != list(everyones[0]):
             raise Error(f"ranks 0 and {rank} do not give arrays for the same keys.")
@@ -81,6 +84,11 @@ def agree_on_types(comm: Any, held: dict[str, Source]) -> None:
         for name, source in held.items():
             if source.role != "whole":
                 _conform(name, source, [theirs[name] for theirs in everyones])
+            if source.missing is not None:
+                for theirs in everyones_fills:
+                    source.missing |= theirs[name]
+                for key in sorted(source.missing):  # one order, so that the jobs are the same
+                    source.missing[key] = source.missing.pop(key)
 
     together(comm, conform)
 
@@ -112,6 +120,13 @@ def _conform(name: str, source: Source, forms: list[dict[str, _Form]]) -> None:
         source.columns += with_mask(column, flags)
 
 
+def _outline(dtype: np.dtype[Any]) -> Any:
+    """A type but for its byte order, its padding and the width of its text."""
+    if dtype.names is not None:
+        return [(name, _outline(dtype[name].base), dtype[name].shape) for name in dtype.names]
+    return dtype.kind if dtype.kind in "SU" else dtype.str[1:]
+
+
 def _common(where: str, forms: list[_Form]) -> _Form:
     """A rank with no rows has no say, since an empty list has no type."""
     voters = [(rank, form) for rank, form in enumerate(forms) if form.shape[:1] != (0,)]
@@ -120,10 +135,9 @@ def _common(where: str, forms: list[_Form]) -> _Form:
     if origins := {f"on rank {rank}": form.origin for rank, form in voters if form.origin}:
         model = replace(model, origin=merged(where, origins))
     for rank, form in voters:
-        is_text = form.dtype.kind == model.dtype.kind and form.dtype.kind in "SU"
-        if (form.dtype != model.dtype and not is_text) or form.shape[1:] != model.shape[1:]:
+        if _outline(form.dtype) != _outline(model.dtype) or form.shape[1:] != model.shape[1:]:
             raise Error(f"{where} is {model} on rank {first}, but {form} on rank {rank}.")
-        if is_text:
+        if form.dtype != model.dtype:
             model = replace(model, dtype=np.promote_types(model.dtype, form.dtype))
     return model
 

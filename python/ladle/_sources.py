@@ -4,7 +4,7 @@ import math
 import numbers
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,8 @@ class Source:
     is_table: bool
     role: str  # "input" and "joined" are spread over the ranks; "whole" is the same on all
     origins: Origins
+    missing: dict[str, Any] | None = None  # the map in its join
+    fills: dict[str, Any] = field(default_factory=dict)  # what its types add to that
 
     def describe(self) -> dict[str, Any]:
         arrays = [column.describe() for column in self.columns]
@@ -78,8 +80,8 @@ class Sources:
         self.warnings: list[str] = []
         self._may_leave_behind = may_leave_behind
         self._matrices: dict[int, tuple[Any, str]] = {}  # by the id of what was given
-        self.sort_keys: dict[str, Any] = {}  # of the last sort, which is all that has a Result
-        self._inherited: Origins = {}  # from a Result that is read from its file
+        self.sorts: list[dict[str, Any]] = []  # the keys of each
+        self._in_files: dict[str, Origins] = {}  # of Results that are read from their outputs
 
     def job(self, job: Any) -> Any:
         """The job with a name in place of each array, and nothing that JSON lacks."""
@@ -98,15 +100,20 @@ class Sources:
             raise Error(f"the arrays are on GPUs {gpus[0]} and {gpus[1]}. Move them to one.")
         return (gpus[0], arrays[0].library) if arrays else (None, None)
 
-    def origins(self) -> tuple[Origins, Origins]:
-        """Of the sorted rows' columns, and of the groups'."""
-        found = self._inherited | self._origins_at(self.sort_keys.get("input"))
-        for join in self.sort_keys.get("join") or ():
+    def check(self) -> None:
+        """Fails unless each sort's tables can be mixed and matched."""
+        for keys in self.sorts:
+            self.origins(keys)
+
+    def origins(self, keys: dict[str, Any]) -> tuple[Origins, Origins]:
+        """Of a sort's columns, and of its groups'."""
+        found = self._origins_at(keys.get("input"))
+        for join in keys.get("join") or ():
             if isinstance(join, dict):
                 theirs = self._origins_at(join["input"])
                 _origins.check_keys(found, theirs, join)
                 found = found | _origins.brought(theirs, join)
-        return found, _origins.of_groups(found, self.sort_keys)
+        return found, _origins.of_groups(found, keys)
 
     def _sources_at(self, given: Any) -> list[Source]:
         return [self.held[name] for name in texts_in(given) if name in self.held]
@@ -115,8 +122,10 @@ class Sources:
         parts: dict[str, Origins] = {}
         sources = self._sources_at(given)
         with_rows = [one for one in sources if one.columns[0].values.shape[:1] != (0,)]
-        for number, source in enumerate(with_rows or sources):
-            for name, origin in source.origins.items():
+        tables = [one.origins for one in with_rows or sources]
+        tables += [self._in_files[name] for name in texts_in(given) if name in self._in_files]
+        for number, origins in enumerate(tables):
+            for name, origin in origins.items():
                 parts.setdefault(name, {})[f"in table {number}"] = origin
         return {name: _origins.merged(name, origins) for name, origins in parts.items()}
 
@@ -177,8 +186,8 @@ class Sources:
     def _sort(self, keys: Any, looped: list[str]) -> Any:
         if not isinstance(keys, Mapping):
             return self._plain(keys)
-        done = self.sort_keys = self._all_but_input(keys)
-        self._inherited = {}
+        done = self._all_but_input(keys)
+        self.sorts.append(done)
         joins = keys.get("join")
         joins = [] if joins is None else joins if isinstance(joins, list | tuple) else [joins]
         if joins:
@@ -195,7 +204,6 @@ class Sources:
         may_leave = self._may_leave_behind and is_one_table and done.get("by") is not None
         job = " ".join(texts_in([*done.values()])) if may_leave else None
         done["input"] = self._table("input", keys.get("input"), uses, job=job)
-        self.origins()  # fails unless the tables can be mixed and matched
         for key in ("copy", "tables"):
             if done.get(key) and str(done["input"]) in self.held:
                 raise Error(f"`{key}` names objects of an input file, but the input is in memory.")
@@ -227,7 +235,8 @@ class Sources:
             for name, origin in earlier.items():
                 if origin.is_codes and name in uses.valued:
                     raise Error(f"{value} holds the codes of {name}. Give its `to_pandas()`.")
-            self._inherited |= _origins.brought(earlier, join) if join else earlier
+            if earlier:
+                self._in_files[value] = earlier
             return self._plain(value)
         if isinstance(value, Mapping) and "file" in value:
             is_column = all(is_array(one) or isinstance(one, list) for one in value.values())
@@ -242,9 +251,13 @@ class Sources:
         if not is_table and not is_array(value):
             raise TypeError(f"a table is a path, an array, a dict or a frame, not {value!r}")
         table = Table(value, uses, job)
+        source = Source(table.columns, not table.is_bare, role, table.origins)
         if join and uses.fills is not None:
-            names = [one for one in table.origins if is_brought(one, join)]
-            join["missing"] |= self._plain(table.fills(names))
+            fills = table.fills([one for one in table.origins if is_brought(one, join)])
+            source.fills = {name: one for name, one in fills.items() if name not in uses.fills}
+            source.is_table |= len(table.columns) > 1
+            source.missing = join["missing"]
+            join["missing"] |= self._plain(fills)
         for name in earlier.keys() & table.origins.keys():
             was = earlier[name]
             table.origins[name] = replace(
@@ -252,4 +265,4 @@ class Sources:
             )
         self.behind |= table.behind
         self.warnings += table.warnings
-        return self._hold(role, Source(table.columns, not table.is_bare, role, table.origins))
+        return self._hold(role, source)

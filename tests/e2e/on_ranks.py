@@ -53,6 +53,21 @@ def agrees_on_categories():
     assert sum(world.allgather(list(got)), []) == list(got.cat.categories) == list("abcd")
 
 
+def joins_a_table_that_one_rank_holds():
+    theirs = pd.DataFrame({"id": [0, 2], "kind": pd.Categorical([0, 5])})
+    theirs = theirs if world.rank == 1 else pd.DataFrame(columns=theirs.columns)
+    join = {"input": theirs, "by": "id", "missing": {}}
+    got = ladle.sort({"id": [world.rank]}, join=join, by="id", comm=world).to_pandas().kind
+    assert list(got.cat.codes) == [[0], [-1], [1]][world.rank]
+
+
+def agrees_on_records():
+    ids = np.array([-world.rank], "<i4" if world.rank else ">i4")
+    records = np.rec.fromarrays([ids, ["x" * (1 + world.rank)]], names="id,name")
+    got = ladle.sort(records, by="id", comm=world)["data"]
+    assert got.tolist() == [(world.rank - 2, b"x" * (3 - world.rank))]
+
+
 def gets_the_offsets_of_its_own_groups(**keys):
     key = np.arange(10 * world.rank, 10 * world.rank + 10) // 3
     groups = ladle.sort({"key": key}, by="key", groups=True, comm=world, **keys)
@@ -87,6 +102,8 @@ def fails_on_all():
         "on rank 1, a table": lambda: ladle.sort(object() if odd else [1], comm=world),
         "float64": lambda: ladle.sort([1.5] if odd else [1], comm=world),
         "same rows": lambda: ladle.sort({"a": [1], "b": [1] * (1 + odd)}, by="a", comm=world),
+        "`jobs` is": lambda: ladle.run(3 if odd else [], comm=world),
+        "`ranks` must": lambda: ladle.plan([], ranks=0 if odd else 2, comm=world),
         "period": lambda: ladle.sort({"when": periods}, comm=world),
     }.items():
         with pytest.raises(ladle.Error, match=message):
@@ -106,6 +123,8 @@ sorts_uneven_rows(output="sorted.h5")
 joins_filters_and_groups()
 agrees_on_text()
 agrees_on_categories()
+joins_a_table_that_one_rank_holds()
+agrees_on_records()
 gets_the_offsets_of_its_own_groups()
 gets_the_offsets_of_its_own_groups(output="groups.h5")
 stops_on_all()

@@ -220,6 +220,7 @@ def test_arrows_dates():
     same(ladle.sort(frame).to_pandas().day, frame.day[[2, 0, 1]])
 
 
+@pytest.mark.filterwarnings("ignore:copied as they are")
 def test_a_frame_from_a_file_has_only_the_sorted_rows_as_their_reader_shows_them(user):
     user.save("in.h5", **{"A/v": [3, 50, 1], "B/v": [2, 1], "Header/n": [7, 8, 9], "other": [1]})
     with h5py.File("in.h5", "a") as file:
