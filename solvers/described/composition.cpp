@@ -18,8 +18,12 @@ Index place_among(std::vector<Item>& items, const Item& item) {
   return place;
 }
 
-std::string name_of_sum(const std::string& first, Index terms) {
-  return terms == 1 ? first : "the sum that starts with " + first;
+// A few names, as in "A, B and C".
+std::string list_parts(const std::vector<std::string>& parts) {
+  const std::size_t shown = parts.size() <= 5 ? parts.size() - 1 : 4;
+  std::string text;
+  for (std::size_t k = 0; k < shown; ++k) text += parts[k] + (k + 1 < shown ? ", " : " and ");
+  return text + (parts.size() <= 5 ? parts.back() : fmt::format("{} more", parts.size() - shown));
 }
 
 // The heights of a block matrix's rows of blocks, or the widths of its columns.
@@ -39,7 +43,11 @@ class BlockSizes {
   std::vector<Index> offsets(std::optional<Index> total) const {
     Index known = 0;
     for (const std::optional<Index>& size : sizes_) known = checked_add(known, size.value_or(0));
-    const bool has_rest = total >= known && std::ranges::count(sizes_, std::optional<Index>()) == 1;
+    const bool has_rest = total && std::ranges::count(sizes_, std::optional<Index>()) == 1;
+    if (has_rest && *total < known) {
+      fail("`blocks` has {0} {1}s without its {1} of 0, but only {2} are needed.", known, line_,
+           *total);
+    }
     std::vector<Index> starts{0};
     for (const std::optional<Index>& size : sizes_) {
       if (!size && !has_rest) {
@@ -119,20 +127,24 @@ std::optional<double> Composition::ratio_to(const Composition& other) const {
   return std::ranges::equal(terms, other.terms, agree) ? std::optional(ratio) : std::nullopt;
 }
 
-Composition Composer::compose(const Description& description, std::optional<Index> rows) {
+Composition Composer::compose(const Description& description, KnownSides sides) {
   using enum Description::Kind;
-  if (description.transpose) rows.reset();
+  if (description.transpose) std::swap(sides.rows, sides.columns);
   const Description::Kind kind = description.kind;
   Composition matrix = kind == kernel     ? of_kernel(description)
-                       : kind == sum      ? of_sum(description.terms, rows)
-                       : kind == blocks   ? of_blocks(description.blocks, rows)
+                       : kind == sum      ? of_sum(description.terms, sides)
+                       : kind == blocks   ? of_blocks(description.blocks, sides)
                        : kind == diagonal ? of_diagonal(description.source)
                                           : of_array(description.source);
   matrix.points = points_;
+  if (matrix.parts.empty()) matrix.parts = {matrix.where};
   for (Term& term : matrix.terms) {
+    const bool is_exact =
+        term.scale == 0 || term.scale == 1 || description.scale == 0 || description.scale == 1;
     term.scale *= description.scale;
-    if (!std::isfinite(term.scale))
-      fail("the product of the `scale`s of {} overflows.", matrix.where);
+    if (is_exact || std::isnormal(term.scale)) continue;
+    fail("the product of the `scale`s of {} {}.", matrix.where,
+         std::isfinite(term.scale) ? "underflows" : "overflows");
   }
   return matrix.reflected({description.transpose, description.conjugate});
 }
@@ -170,6 +182,11 @@ Composition Composer::of_array(const Source& source) {
 Composition Composer::of_diagonal(const Source& source) {
   const ArrayPtr array = open(source);
   const ArrayInfo& info = array->info();
+  if (info.shape.size() == 2 && array->rows() == 1 && !source.select && !source.packed_lower) {
+    Source row = source;  // as MATLAB keeps a vector
+    row.select = 0;
+    return of_diagonal(row);
+  }
   if (array->columns() != 1) {
     fail("{} has the shape {}, but a `diagonal` is a vector.", info.where,
          format_shape(info.shape));
@@ -200,6 +217,7 @@ Composition Composer::of_kernel(const Description& kernel) {
         "coordinates.",
         lengths, points.info().where, format_shape(points.shape()));
   }
+  points_->pair(rows, columns);
   std::vector<double> inverses(axes, 1);
   for (Index axis = 0; axis < axes && lengths > 0; ++axis)
     inverses[axis] /= kernel.length[axis % lengths];
@@ -213,26 +231,27 @@ Composition Composer::of_kernel(const Description& kernel) {
           {term}};
 }
 
-Composition Composer::of_sum(const std::vector<Description>& terms, std::optional<Index> rows) {
-  Composition sum = compose(terms.at(0), rows);
+Composition Composer::of_sum(const std::vector<Description>& terms, KnownSides sides) {
+  Composition sum = compose(terms.at(0), sides);
   const auto as_matrix = [](Shape shape) {
     if (shape.size() == 1) shape.push_back(1);
     return shape;
   };
   for (std::size_t k = 1; k < terms.size(); ++k) {
-    const Composition next = compose(terms[k], sum.rows());
+    const Composition next = compose(terms[k], {sum.rows(), sum.columns()});
     if (as_matrix(next.shape) != as_matrix(sum.shape)) {
       fail("the terms of a `sum` need one shape, but {} has {}, and {} has {}.", sum.where,
            format_shape(sum.shape), next.where, format_shape(next.shape));
     }
     sum.terms.insert(sum.terms.end(), next.terms.begin(), next.terms.end());
+    for (const std::string& part : next.parts) place_among(sum.parts, part);
   }
-  sum.where = name_of_sum(sum.where, std::ssize(terms));
+  if (terms.size() > 1) sum.where = "the sum made of " + list_parts(sum.parts);
   return sum;
 }
 
 Composition Composer::of_blocks(const std::vector<std::vector<Description>>& blocks,
-                                std::optional<Index> rows) {
+                                KnownSides sides) {
   BlockSizes heights("row", blocks.size());
   BlockSizes widths("column", blocks.at(0).size());
   std::vector<std::tuple<std::size_t, std::size_t, Composition>> parts;
@@ -249,16 +268,18 @@ Composition Composer::of_blocks(const std::vector<std::vector<Description>>& blo
       parts.emplace_back(i, j, std::move(block));
     }
   }
-  const std::vector<Index> tops = heights.offsets(rows);
-  const std::vector<Index> lefts = widths.offsets(std::nullopt);
-  Composition whole{"the block matrix that starts with " + std::get<Composition>(parts.at(0)).where,
-                    {tops.back(), lefts.back()}};
+  const std::vector<Index> tops = heights.offsets(sides.rows);
+  const std::vector<Index> lefts = widths.offsets(sides.columns);
+  if (parts.empty()) fail("`blocks` holds only 0. Give it a block.");
+  Composition whole{.shape = {tops.back(), lefts.back()}};
   for (const auto& [i, j, block] : parts) {
+    for (const std::string& part : block.parts) place_among(whole.parts, part);
     for (Term term : block.terms) {
       term.place = {shifted(term.place.rows, tops[i]), shifted(term.place.columns, lefts[j])};
       whole.terms.push_back(std::move(term));
     }
   }
+  whole.where = "the block matrix made of " + list_parts(whole.parts);
   return whole;
 }
 

@@ -37,6 +37,13 @@ struct Composition {
   Shape shape;        // a vector or a batch is a matrix of its first axis by the others
   std::vector<Term> terms;
   std::shared_ptr<PointSets> points;
+  std::vector<std::string> parts;  // the names of its arrays, kernels and diagonals
+};
+
+// What a matrix's use tells of its shape. A line of blocks that are all 0 makes up for the rest.
+struct KnownSides {
+  std::optional<Index> rows;
+  std::optional<Index> columns;
 };
 
 // Opens the sources of a job's descriptions, each once, and fails where they do not fit together.
@@ -44,8 +51,7 @@ class Composer {
  public:
   explicit Composer(const Catalog& catalog) : catalog_(catalog) {}
 
-  // If the matrix should have so many `rows`, a row of blocks that are all 0 makes up for the rest.
-  Composition compose(const Description& description, std::optional<Index> rows = std::nullopt);
+  Composition compose(const Description& description, KnownSides sides = {});
 
   const std::shared_ptr<PointSets>& points() const { return points_; }
 
@@ -55,9 +61,8 @@ class Composer {
   Composition of_array(const Source& source);
   Composition of_diagonal(const Source& source);
   Composition of_kernel(const Description& kernel);
-  Composition of_sum(const std::vector<Description>& terms, std::optional<Index> rows);
-  Composition of_blocks(const std::vector<std::vector<Description>>& blocks,
-                        std::optional<Index> rows);
+  Composition of_sum(const std::vector<Description>& terms, KnownSides sides);
+  Composition of_blocks(const std::vector<std::vector<Description>>& blocks, KnownSides sides);
 
   const Catalog& catalog_;
   std::vector<std::pair<Source, ArrayPtr>> opened_;

@@ -72,6 +72,31 @@ DescriptionTable kernel_table() {
           {.all_of = {"kernel", "points"}}};
 }
 
+// The keys of its vector's own map act on the whole, since a diagonal is its own transpose.
+DescriptionTable diagonal_table() {
+  Form<Source> vector = source();
+  vector.read = [](const Value& value) {
+    const Description given = matrix_form().read(value);
+    if (given.kind != Description::Kind::stored) value.refuse("`diagonal` takes a stored vector.");
+    return given.source;
+  };
+  vector.schema = path().schema.either({R"({"$ref": "#/definitions/stored_matrix"})"});
+  return {
+      "diagonal",
+      {{"diagonal", &Description::source, vector, "A vector"}},
+      {.all_of = {"diagonal"}},
+      [](const Members& members, Description& matrix) {
+        const Value value = members.required("diagonal");
+        const Description given = matrix_form().read(value);
+        const double scale = matrix.scale * given.scale;
+        if (!std::isnormal(scale) && matrix.scale != 0 && given.scale != 0 && given.scale != 1) {
+          value.refuse("the product of the two `scale`s is out of range.");
+        }
+        matrix.scale = scale;
+        matrix.conjugate = matrix.conjugate != given.conjugate;
+      }};
+}
+
 // In the order of Description::Kind.
 std::vector<DescriptionTable> description_tables() {
   std::vector<DescriptionTable> tables{
@@ -83,9 +108,7 @@ std::vector<DescriptionTable> description_tables() {
       {"blocks",
        {{"blocks", &Description::blocks, blocks_form(), "Rows of matrices, columns and 0s"}},
        {.all_of = {"blocks"}}},
-      {"diagonal",
-       {{"diagonal", &Description::source, source(), "A vector"}},
-       {.all_of = {"diagonal"}}}};
+      diagonal_table()};
   for (DescriptionTable& table : tables) {
     table.fields.emplace_back("scale", &Description::scale, number(), "Multiplies each entry");
     table.fields.emplace_back("transpose", &Description::transpose, flag(),

@@ -1,6 +1,7 @@
 #include "solvers/described/operand.hpp"
 
 #include <algorithm>
+#include <cfenv>
 #include <map>
 
 #include "solvers/matrix/sources/radial.hpp"
@@ -18,22 +19,32 @@ Terms of_kind(Description::Kind kind, Terms terms) {
 
 // Cuts a box into cells, each of which a term covers or misses, and visits them with those that
 // cover them.
-void for_each_cell(const Box& box, Terms terms,
+void for_each_cell(Box box, const Terms& all,
                    const std::function<void(const Box&, const Terms&)>& visit) {
-  std::erase_if(terms, [&](const Term& term) { return term.within(box).size() == 0; });
+  const auto misses = [&](const Term& term) { return term.within(box).size() == 0; };
+  Terms terms;
+  std::ranges::remove_copy_if(all, std::back_inserter(terms), misses);
   for (const Term& term : terms) {
     for (Range Box::*const side : {&Box::columns, &Box::rows}) {
       for (const Index edge : {(term.place.*side).begin, (term.place.*side).end}) {
-        if (edge <= (box.*side).begin || edge >= (box.*side).end) continue;
+        if (misses(term) || edge <= (box.*side).begin || edge >= (box.*side).end) continue;
         Box first = box;
-        Box rest = box;
-        (first.*side).end = (rest.*side).begin = edge;
+        (first.*side).end = (box.*side).begin = edge;
         for_each_cell(first, terms, visit);
-        return for_each_cell(rest, terms, visit);
       }
     }
   }
+  std::erase_if(terms, misses);
   visit(box, terms);
+}
+
+// Whether the work narrows a number to U that is too small for it. The processor's flag tells.
+template <Scalar U, class Work>
+bool underflows_in(const Work& work) {
+  constexpr bool narrow = !std::is_same_v<U, Double<U>>;
+  if (narrow) std::feclearexcept(FE_UNDERFLOW);
+  work();
+  return narrow && std::fetestexcept(FE_UNDERFLOW) != 0;
 }
 
 Diagonal diagonal_of(const Term& term) {
@@ -52,18 +63,26 @@ class Described final : public MatrixSource<T> {
  public:
   Described(Composition matrix, Layout order, Tiny tiny, const MatrixTransfer<T>& transfer,
             ReadContext& reading)
-      : MatrixSource<T>(transfer), matrix_(std::move(matrix)), order_(order), reading_(reading) {
+      : MatrixSource<T>(transfer),
+        matrix_(std::move(matrix)),
+        order_(order),
+        tiny_(tiny),
+        reading_(reading) {
     for (const Term& term : of_kind(Kind::stored, matrix_.terms)) {
       arrays_[term.array.get()] = stored(term.array, tiny)->open(transfer, reading);
     }
     if (!matrix_.points->arrays.empty()) points().load(transfer.staging(), reading);
+    if constexpr (!std::is_same_v<T, Double<T>>) {
+      has_faint_kernel_ = std::ranges::any_of(of_kind(Kind::kernel, matrix_.terms),
+                                              [&](const Term& term) { return is_faint(term); });
+    }
   }
 
   bool on_device() const override { return true; }
   Layout cheap_order() const override { return order_; }
 
   bool underflowed() const override {
-    return underflowed_ ||
+    return underflowed_ || has_faint_kernel_ ||
            std::ranges::any_of(arrays_, [](const auto& one) { return one.second->underflowed(); });
   }
 
@@ -77,8 +96,11 @@ class Described final : public MatrixSource<T> {
     });
     for (const Term& term : diagonals) {
       const Box part = term.within(box);
-      add_diagonal(diagonal_of(term), relative(part, term.place), to.block(relative(part, box)),
-                   reading_, kernels_, stream);
+      const auto add = [&] {
+        add_diagonal(diagonal_of(term), relative(part, term.place), to.block(relative(part, box)),
+                     reading_, kernels_, stream);
+      };
+      if (underflows_in<T>(add)) underflowed_ = true;
     }
   }
 
@@ -139,26 +161,83 @@ class Described final : public MatrixSource<T> {
     kernels_.reflect(to, to, {.conjugated = first.reflection.conjugated}, first.scale, stream);
   }
 
+  // Whether entries that count beside its largest are too small for T. The device cannot tell. A
+  // kernel that decays is largest at r = 0, and a corner stands for one that grows.
+  bool is_faint(const Term& kernel) const {
+    double largest = std::abs(kernel.scale);
+    if (!is_definite(kernel.kernel.radial)) {
+      const auto [rows, columns] = kernel.place;
+      const Box corner =
+          kernel.within({{rows.begin, rows.begin + 32}, {columns.end - 32, columns.end}});
+      std::vector<double> sizes(corner.size());
+      if (sizes.empty()) return false;
+      add_kernel(kernel, relative(corner, kernel.place),
+                 HostMatrix<double>(sizes, corner.rows.size(), corner.columns.size()));
+      largest = std::max(std::ranges::max(sizes), -std::ranges::min(sizes));
+    }
+    return largest > 0 && largest * epsilon<T> < std::numeric_limits<Real<T>>::min();
+  }
+
   // `to` is dense.
   void sum_on_host(const Terms& terms, const Box& box, HostMatrix<T> to) const {
     std::ranges::fill(to.span(), T{0});
-    std::vector<Double<T>> buffer;
-    for (const Term& term : terms) {
-      const Box part = term.within(box);
-      const Box own = relative(part, term.place);
-      const HostMatrix<T> tile = to.block(relative(part, box));
-      if (term.kind == Kind::stored) add_array(term, own, tile, buffer);
-      if (term.kind == Kind::diagonal) add_diagonal(diagonal_of(term), own, tile, reading_);
-      if (term.kind != Kind::kernel) continue;
-      points().on_host(term.kernel, term.scale, own, reading_,
-                       [&](const Box& place, const KernelBlock<Space::host>& block) {
-                         add_on_host(block, tile.block(relative(place, own)));
-                       });
+    if (!add_terms(terms, box, to)) return;
+    underflowed_ = true;
+    if (tiny_ == Tiny::kept) keep_tiny(terms, box, to);
+  }
+
+  // Sums them again in double, to find the zeros that are not.
+  void keep_tiny(const Terms& terms, const Box& box, HostMatrix<T> to) const {
+    if (box.size() > 8192) {
+      const auto [first, rest] = dense_halves(box, Layout::column_major);
+      keep_tiny(terms, first, to.block(relative(first, box)));
+      return keep_tiny(terms, rest, to.block(relative(rest, box)));
+    }
+    using Limits = std::numeric_limits<Real<T>>;
+    std::vector<Double<T>> memory(box.size());
+    const HostMatrix<Double<T>> wide(memory, to.rows(), to.columns());
+    add_terms(terms, box, wide);
+    for (Index j = 0; j < to.columns(); ++j) {
+      for (Index i = 0; i < to.rows(); ++i) {
+        const double size = std::abs(wide(i, j));
+        if (to(i, j) == T{0} && size > 0 && size < Limits::min()) to(i, j) = Limits::denorm_min();
+      }
     }
   }
 
+  // Returns whether any may have underflowed.
+  template <Scalar U>
+  bool add_terms(const Terms& terms, const Box& box, HostMatrix<U> to) const {
+    std::vector<Double<T>> buffer;
+    bool lost = false;
+    for (const Term& term : terms) {
+      const Box part = term.within(box);
+      if (part.size() == 0) continue;
+      const Box own = relative(part, term.place);
+      const HostMatrix<U> tile = to.block(relative(part, box));
+      if (term.kind == Kind::kernel) {
+        add_kernel(term, own, tile);
+        lost |= has_faint_kernel_;
+      } else if (term.kind == Kind::stored) {
+        lost |= underflows_in<U>([&] { add_array(term, own, tile, buffer); });
+      } else {
+        lost |= underflows_in<U>([&] { add_diagonal(diagonal_of(term), own, tile, reading_); });
+      }
+    }
+    return lost;
+  }
+
+  template <Scalar U>
+  void add_kernel(const Term& term, const Box& box, HostMatrix<U> to) const {
+    points().on_host(term.kernel, term.scale, box, reading_,
+                     [&](const Box& place, const KernelBlock<Space::host>& block) {
+                       add_on_host(block, to.block(relative(place, box)));
+                     });
+  }
+
   // In pieces that are long in the array's own order.
-  void add_array(const Term& term, const Box& box, HostMatrix<T> to,
+  template <Scalar U>
+  void add_array(const Term& term, const Box& box, HostMatrix<U> to,
                  std::vector<Double<T>>& buffer) const {
     const Layout order = cheap_order_of(term);
     if (box.size() > 8192) {
@@ -171,26 +250,22 @@ class Described final : public MatrixSource<T> {
             term.array->info().layout, HostSpan<Double<T>>(buffer), reading_);
     const Index down = order == Layout::row_major ? to.columns() : 1;
     const Index across = order == Layout::row_major ? 1 : to.rows();
-    bool lost = false;
     for (Index j = 0; j < to.columns(); ++j) {
-      T* const column = to.column(j).data();
+      U* const column = to.column(j).data();
       for (Index i = 0; i < to.rows(); ++i) {
         const Double<T> value = term.scale * buffer[i * down + j * across];
-        column[i] += static_cast<T>(term.reflection.conjugated ? conjugate(value) : value);
-        if constexpr (!std::is_same_v<T, Double<T>>) {
-          const double size = std::abs(std::real(value)) + std::abs(std::imag(value));
-          lost |= size > 0 && size < std::numeric_limits<float>::min();
-        }
+        column[i] += static_cast<U>(term.reflection.conjugated ? conjugate(value) : value);
       }
     }
-    if (lost) underflowed_ = true;
   }
 
   Composition matrix_;
   Layout order_;
+  Tiny tiny_;
   ReadContext& reading_;
   const TileKernels<T>& kernels_ = tile_kernels<T>(this->transfer().staging().device());
   std::map<const Array*, SourcePtr<T>> arrays_;
+  bool has_faint_kernel_ = false;
   mutable std::atomic<bool> underflowed_ = false;
 };
 

@@ -1,8 +1,11 @@
 #include "solvers/described/points.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
+#include <set>
 
+#include "framework/io/elements/meaning.hpp"
 #include "solvers/matrix/scaling.hpp"
 
 namespace ladle::solvers {
@@ -13,6 +16,24 @@ constexpr Index coordinates_at_once = 8192;  // that a thread reads into memory 
 Bytes bytes_of_points(const Array& points) {
   return round_up(checked_multiply(element_count(points.shape()), size_of<double>),
                   arena_alignment);
+}
+
+// Whether a double may lack some of their digits, as of times in nanoseconds.
+bool holds_wide_integers(const Array& points) {
+  const Meaning& meaning = meaning_of(points.type());
+  return points.type().is_integer() && points.type().size == 8 && !meaning.is_packed() &&
+         !meaning.boolean;
+}
+
+// Into dense memory.
+void read_finite(const Array& points, const Box& box, HostMatrix<double> to, ReadContext& reading) {
+  read_as(points, box, Layout::column_major, to.span(), reading);
+  for (Index k = 0; k < box.size(); ++k) {
+    if (is_finite(to.data()[k])) continue;
+    fail("{} holds {} at row {}, column {} (counting from 1), but points must be finite.",
+         points.info().where, name_of_not_finite(to.data()[k]), box.rows.begin + k % to.rows() + 1,
+         box.columns.begin + k / to.rows() + 1);
+  }
 }
 
 // Takes room for as many sets as fit, from the smallest up.
@@ -96,6 +117,11 @@ class JobWithPoints final : public Job {
 
 }  // namespace
 
+void PointSets::pair(Index one, Index other) {
+  while (frames.size() < arrays.size()) frames.push_back(std::ssize(frames));
+  std::ranges::replace(frames, Index{frames[other]}, Index{frames[one]});
+}
+
 PointCache::PointCache(Workspace& memory, const PointSets& sets, const Footprint& allowance)
     : sets_(sets), on_host_(take_sets(memory.host, sets.arrays, allowance.host)) {
   Bytes all = 0;
@@ -118,6 +144,11 @@ PointCache::PointCache(Workspace& memory, const PointSets& sets, const Footprint
 void PointCache::load(Staging& staging, ReadContext& reading) {
   const std::lock_guard lock(mutex_);
   if (std::exchange(loaded_, true)) return;
+  std::set<Index> wide_frames;
+  for (Index set = 0; set < std::ssize(sets_.arrays); ++set) {
+    if (holds_wide_integers(*sets_.arrays[set])) wide_frames.insert(sets_.frames[set]);
+  }
+  for (const Index frame : wide_frames) find_origin(frame, reading);
   for (Index set = 0; set < std::ssize(sets_.arrays); ++set) {
     const HostMatrix<double> kept = std::exchange(on_host_[set], {});
     const Index axes = sets_.arrays[set]->columns();
@@ -138,17 +169,55 @@ void PointCache::load(Staging& staging, ReadContext& reading) {
   }
 }
 
+// On an axis whose integers a double would round, they count from the coordinate nearest to 0.
+// No coordinate grows by that, so none loses digits that it had.
+void PointCache::find_origin(Index frame, ReadContext& reading) {
+  std::vector<double> least;
+  std::vector<double> most;
+  for (Index set = 0; set < std::ssize(sets_.arrays); ++set) {
+    if (sets_.frames[set] != frame) continue;
+    const Array& points = *sets_.arrays[set];
+    const Index axes = points.columns();
+    least.resize(axes, HUGE_VAL);
+    most.resize(axes, -HUGE_VAL);
+    const Index step = std::max<Index>(1, coordinates_at_once / axes);
+    std::vector<double> memory(step * axes);
+    for_each_block({{0, points.rows()}, {0, axes}}, step, axes, [&](const Box& box) {
+      const HostMatrix<double> dense(memory, box.rows.size(), axes);
+      read_finite(points, box, dense, reading);
+      for (Index axis = 0; axis < axes; ++axis) {
+        least[axis] = std::min(least[axis], std::ranges::min(dense.column(axis)));
+        most[axis] = std::max(most[axis], std::ranges::max(dense.column(axis)));
+      }
+    });
+  }
+  std::vector<double> origin(least.size());
+  for (std::size_t axis = 0; axis < origin.size(); ++axis) {
+    if (std::max(-least[axis], most[axis]) < 0x1p53) continue;
+    origin[axis] = std::clamp(0.0, least[axis], most[axis]);
+  }
+  if (origin != std::vector<double>(origin.size())) origins_[frame] = std::move(origin);
+}
+
 // Into dense memory.
 void PointCache::read(Index set, const Box& box, HostMatrix<double> to,
                       ReadContext& reading) const {
   if (!on_host_[set].empty()) return copy(to, on_host_[set].block(box));
   const Array& points = *sets_.arrays[set];
-  read_as(points, box, Layout::column_major, to.span(), reading);
-  for (Index k = 0; k < box.size(); ++k) {
-    if (is_finite(to.data()[k])) continue;
-    fail("{} holds {} at row {}, column {} (counting from 1), but points must be finite.",
-         points.info().where, name_of_not_finite(to.data()[k]), box.rows.begin + k % to.rows() + 1,
-         box.columns.begin + k / to.rows() + 1);
+  read_finite(points, box, to, reading);
+  const auto origin = origins_.find(sets_.frames[set]);
+  if (origin == origins_.end()) return;
+  const bool is_wide = holds_wide_integers(points);
+  const bool is_signed = points.type().kind == ElementType::Kind::signed_integer;
+  if (is_wide) points.read(box, Layout::column_major, to.span().bytes(), reading);
+  for (Index j = 0; j < to.columns(); ++j) {
+    for (double& value : to.column(j)) {
+      using Exact = Meaning::Number;
+      const Exact exact = !is_wide    ? Exact{value}
+                          : is_signed ? Exact(std::bit_cast<std::int64_t>(value))
+                                      : Exact(std::bit_cast<std::uint64_t>(value));
+      value = static_cast<double>(exact - origin->second[box.columns.begin + j]);
+    }
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <mutex>
 #include <vector>
 
@@ -23,7 +24,11 @@ class PointCache;
 
 // What a job's kernels are evaluated on.
 struct PointSets {
+  // Notes that a kernel takes distances between these two.
+  void pair(Index one, Index other);
+
   std::vector<ArrayPtr> arrays;  // each is (n, d) or (n)
+  std::vector<Index> frames;     // for each array; those that kernels link have the same
   std::vector<std::vector<double>> inverse_lengths;
   PointCache* cache = nullptr;  // while the job runs
 };
@@ -56,6 +61,7 @@ class PointCache {
     Event last_use;
   };
 
+  void find_origin(Index frame, ReadContext& reading);
   void read(Index set, const Box& box, HostMatrix<double> to, ReadContext& reading) const;
   void upload(Index set, Range points, Matrix<double> to, Staging& staging,
               ReadContext& reading) const;
@@ -63,6 +69,7 @@ class PointCache {
   const PointSets& sets_;
   std::vector<HostMatrix<double>> on_host_;  // empty where a set is not kept
   std::vector<Matrix<double>> on_device_;
+  std::map<Index, std::vector<double>> origins_;  // of the frames that are moved
   std::vector<DeviceSpan<double>> inverse_lengths_;
   Window of_rows_;
   Window of_columns_;

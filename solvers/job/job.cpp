@@ -12,12 +12,16 @@ std::unique_ptr<Job> make_job(const Spec& spec, const Catalog& catalog) {
                         std::optional<Index> rows) -> OperandPtr {
     if (!matrix) return nullptr;
     if (matrix->is_plain()) return stored(catalog.array(matrix->source), tiny);
-    return described(composer.compose(*matrix, rows), tiny);
+    return described(composer.compose(*matrix, {.rows = rows}), tiny);
   };
   OperandPtr a = open(spec.a, Tiny::to_zero, std::nullopt);
   std::optional<Index> equations;
-  if (a && a->info.shape.size() == 2)
-    equations = a->info.shape[spec.system == SystemOp::plain ? 0 : 1];
+  const bool plain = spec.system == SystemOp::plain;
+  if (a && a->info.shape.size() == 2) equations = a->info.shape[plain ? 0 : 1];
+  if (!a && spec.factors && spec.b && !spec.b->is_plain()) {
+    const SavedFactors saved(*spec.factors, catalog);
+    equations = plain ? saved.rows() : saved.columns();
+  }
   OperandPtr b = open(spec.b, Tiny::kept, equations);
   return with_points(make_job_with(spec, std::move(a), std::move(b), catalog), composer.points());
 }

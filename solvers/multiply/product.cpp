@@ -9,7 +9,7 @@ namespace ladle::solvers::multiply {
 Product::Product(const Spec& spec, const Catalog& catalog) {
   Composer composer(catalog);
   tiled = composer.compose(spec.a);
-  const Composition right = composer.compose(spec.b, tiled.columns());
+  const Composition right = composer.compose(spec.b, {.rows = tiled.columns()});
   for (const Composition* matrix : {&std::as_const(tiled), &right}) {
     if (matrix->shape.size() <= 2) continue;
     fail(
@@ -23,7 +23,9 @@ Product::Product(const Spec& spec, const Catalog& catalog) {
   if (right.rows() != k) {
     fail("`b` needs a row for each column of `a`, but {} has the shape {}, and {} has {}.{}",
          tiled.where, format_shape(tiled.shape), right.where, format_shape(right.shape),
-         right.rows() == m ? " Give `a` the key `transpose: true`." : "");
+         right.rows() == m ? " Give `a` the key `transpose: true`."
+         : n == k          ? " Give `b` the key `transpose: true`."
+                           : "");
   }
   type = {tiled.is_complex() || right.is_complex(), spec.single};
   c = {spec.output.path_of("c"), element_type(type),
@@ -48,7 +50,10 @@ Product::Product(const Spec& spec, const Catalog& catalog) {
   for (const bool conjugated : {false, true}) {
     if (mirror || !fused.empty()) break;
     const Reflection reflection{true, conjugated};
-    if (const auto ratio = right.ratio_to(tiled.reflected(reflection)))
+    const std::optional<double> ratio = right.ratio_to(tiled.reflected(reflection));
+    // B's tiles are made of A's. By a wider ratio, they could underflow where C does not.
+    const double widest = type.single ? 1e18 : 1e150;
+    if (ratio && std::abs(*ratio) < widest && std::abs(*ratio) > 1 / widest)
       mirror = {*ratio, reflection};
   }
 }

@@ -89,10 +89,17 @@ void BlockWriter<T>::check(const ProductBlock<T>& block, double norm_of_b, const
       depth + k / depth + (product_.fused.empty() ? 0 : k / 8) + std::sqrt(plan_.columns) + 16;
   const double unit = (is_complex<T> ? 4 : 2) * length * epsilon<T> * probe_size(plan_) * norm_of_b;
   const HostMatrix<double> of_a = block.of_a(memory_.norms);
+  bool underflows = false;
   for (Index i = part.columns.begin; i < part.columns.end; ++i) {
     const double underflow = std::numeric_limits<Real<T>>::min() *
                              (k + of_a(i, sum_of_magnitudes) + of_a(i, fused_norm) + norm_of_b);
-    const double allowed = unit * (two_norm_in(of_a, i) + of_a(i, fused_norm)) + underflow;
+    const double norm_of_a = two_norm_in(of_a, i) + of_a(i, fused_norm);
+    const double allowed = unit * norm_of_a + underflow;
+    // No entry of the row exceeds the norms' product. A mirrored B is 0 only if A is.
+    if (norm_of_a > 0 && (norm_of_b > 0 || product_.mirror) &&
+        norm_of_a * norm_of_b < std::numeric_limits<Real<T>>::min()) {
+      underflows = true;
+    }
     for (const T miss : misses.column(i - part.columns.begin)) {
       if (!is_finite(miss)) fail_overflow("c", product_.type);
       if (std::abs(miss) <= allowed) continue;
@@ -103,6 +110,7 @@ void BlockWriter<T>::check(const ProductBlock<T>& block, double norm_of_b, const
           block.place.rows.begin + i + 1, std::abs(miss), allowed);
     }
   }
+  if (underflows) warn_of_underflow("c", product_.type, log_);
 }
 
 // Names the first entry of the box that is not finite.
