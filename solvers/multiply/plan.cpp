@@ -43,6 +43,8 @@ class Cost {
     }
   }
 
+  double peak_flops() const { return speeds_.peak_flops; }
+
   double seconds(const Plan& plan) const {
     const Profile::Machine machine = rates_through(plan.ring, resources_);
     const Index depth = plan.splits_depth ? ceil_div(product_.k, resources_.ranks) : product_.k;
@@ -112,7 +114,7 @@ class Cost {
 };
 
 // Gives the plan's block each kind of step in turn.
-void for_each_step(const Product& product, Plan plan, int ranks,
+void for_each_step(const Product& product, Plan plan, int ranks, double peak_flops,
                    const std::function<void(const Plan&)>& visit) {
   const bool fuses = !product.fused.empty();
   // Rounding errors grow with a step's depth, and only a thin block gains by a deep one.
@@ -121,9 +123,12 @@ void for_each_step(const Product& product, Plan plan, int ranks,
             : std::max<Index>(
                   product.type.single ? 2048 : 4096,
                   std::min(deepest_step, (Index{1} << 23) / std::max(plan.rows, plan.columns)));
+  // A job stops only between steps, so one should take about a second at most.
+  const auto in_a_second = static_cast<Index>(
+      std::clamp(peak_flops / product.flops(plan.rows, plan.columns, 1), 512.0, real(deepest)));
   const bool is_one_block = plan.blocks(product) == 1;
   plan.splits_depth = is_one_block && ranks > 1;
-  for (const Index depth : sides(ceil_div(product.k, plan.splits_depth ? ranks : 1), deepest)) {
+  for (const Index depth : sides(ceil_div(product.k, plan.splits_depth ? ranks : 1), in_a_second)) {
     plan.depth = depth;
     plan.tile_rows = fuses ? std::min<Index>(plan.rows, 1 << 14) : plan.rows;
     plan.tile_depth = fuses ? std::min<Index>(depth, 1 << 8) : depth;
@@ -187,7 +192,7 @@ Plan make_plan(const Product& product, const Resources& resources) {
            product.mirror ? std::vector{rows} : sides(product.n, widest_block)) {
         plan.rows = rows;
         plan.columns = columns;
-        for_each_step(product, plan, resources.ranks, [&](const Plan& tried) {
+        for_each_step(product, plan, resources.ranks, cost.peak_flops(), [&](const Plan& tried) {
           if (!tried.keeps_b) smallest = tried;
           if (footprint(product, tried).fits(resources.budget))
             fastest.offer(tried, cost.seconds(tried));

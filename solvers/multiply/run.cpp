@@ -127,6 +127,8 @@ class Multiplication {
       } else {
         add_step(block, inner, has_b);
       }
+      // The host stays a step ahead, and no more: what is queued cannot be stopped.
+      std::exchange(last_step_, stream_->record()).synchronize();
       job_.log.advance(product_.flops(plan_.rows, plan_.columns, inner.size()));
     }
     if (is_on_diagonal(block)) {
@@ -253,6 +255,7 @@ class Multiplication {
   TileBuffers a_buffers_{memory_.a_tiles};
   TileBuffers b_buffers_{memory_.b_tiles};
   Range kept_columns_;
+  Event last_step_;
   std::unique_ptr<Stream> filling_ = job_.device.make_stream();
   std::unique_ptr<Stream> stream_ = job_.device.make_stream();
   Background writing_;

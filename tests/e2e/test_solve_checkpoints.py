@@ -10,12 +10,10 @@ from user import LADLE, LAUNCH, ladle_processes_under
 RUN = [LADLE, "run", "jobs.yaml", "--device-memory", "1MiB", "--host-memory", "1MiB"]
 
 
-def test_a_killed_solve_on_a_grid_goes_on_with_the_method_that_it_had_come_to(user):
-    rng = np.random.default_rng(3)
-    a, b = rng.standard_normal((900, 900)), rng.random(900)
-    user.save("in.h5", a=np.tril(a + a.T), b=b)
-    keys = {"a": "in.h5:/a", "b": "in.h5:/b", "triangle": "lower", "block_size": 16}
-    user.write_jobs({"ranks": 2, "grid": [2, 1], "solve": keys | {"output": "x.h5"}})
+def kill_a_later_attempt_and_go_on(user, **keys):
+    """Returns the second run's report."""
+    keys |= {"a": "in.h5:/a", "b": "in.h5:/b", "block_size": 16, "output": "x.h5"}
+    user.write_jobs({"ranks": 2, "grid": [2, 1], "solve": keys})
     process = user.start(LAUNCH, 2, *RUN)
     while process.poll() is None and len(list(user.folder.glob(".*/*.method"))) < 2:
         time.sleep(0.002)
@@ -25,6 +23,25 @@ def test_a_killed_solve_on_a_grid_goes_on_with_the_method_that_it_had_come_to(us
 
     user.run(LAUNCH, 2, *RUN)
     report = user.report_in("x.h5")
-    assert np.allclose(user.read("x.h5", "x"), np.linalg.solve(a + a.T, b))
-    assert (report["method"], report["grid"]) == ("lu", [2, 1]) and report["resumed_chunks"] > 0
+    assert report["grid"] == [2, 1] and report["resumed_chunks"] > 0
     assert user.files() == {"in.h5", "jobs.yaml", "x.h5"}
+    return report
+
+
+def test_a_killed_solve_on_a_grid_goes_on_with_the_method_that_it_had_come_to(user):
+    rng = np.random.default_rng(3)
+    a, b = rng.standard_normal((900, 900)), rng.random(900)
+    user.save("in.h5", a=np.tril(a + a.T), b=b)
+    assert kill_a_later_attempt_and_go_on(user, triangle="lower")["method"] == "lu"
+    assert np.allclose(user.read("x.h5", "x"), np.linalg.solve(a + a.T, b))
+
+
+def test_a_killed_solve_goes_on_in_the_precision_that_it_had_come_to(user):
+    rng = np.random.default_rng(4)
+    thin, b = rng.standard_normal((900, 5)), rng.random(900)
+    a = thin @ thin.T + 1e-9 * np.eye(900)  # not definite in single
+    user.save("in.h5", a=a, b=b)
+    report = kill_a_later_attempt_and_go_on(user, method="cholesky", precision="mixed")
+    x = user.read("x.h5", "x")
+    assert report["precision"] == "double"
+    assert abs(a @ x - b).max() < 1e-14 * abs(a).sum(axis=1).max() * abs(x).max()

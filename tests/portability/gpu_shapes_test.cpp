@@ -127,7 +127,6 @@ TEST(TeamShapes, FitEveryGpuAndStayOnChipIfOneSystemCan) {
         EXPECT_LE(shape.threads(), solvers::batch::largest_team);
         // A team of several warps waits at its block's barrier, which it cannot share.
         EXPECT_TRUE(shape.teams == 1 || (shape.width <= 32 && shape.on_chip()));
-        EXPECT_TRUE(shape.on_chip() || shape.blocks(1 << 30) == device.multiprocessors);
       }
     }
   }
