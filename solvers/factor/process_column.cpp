@@ -241,17 +241,27 @@ void ProcessColumn<T>::spread_rows(const std::vector<Panel<T>>& runs, const RunU
 
 template <Scalar T>
 void ProcessColumn<T>::broadcast_footer() {
-  const Matrix<T> both(work(), panel_.footer.rows() + panel_.width(), panel_.width());
-  const Matrix<T> footer = both.top(panel_.footer.rows());
-  const Matrix<T> diagonal = both.below(panel_.footer.rows());
-  if (panel_.has_diagonal()) {
-    copy(footer, panel_.footer, stream_);
-    copy(diagonal, panel_.diagonal_copy, stream_);
+  // One message, unless the panel is so narrow that its footer outgrows the workspace.
+  const Index height = panel_.footer.rows() + panel_.width();
+  const Index most = queue_.work.size() / panel_.width();
+  for (Index part = 0; part * most < height; ++part) {
+    const Range rows = chunk_of(height, most, part);
+    const Matrix<T> message(work(), rows.size(), panel_.width());
+    const auto move = [&](Matrix<T> own, Index first) {
+      const Range both = intersect(rows, {first, first + own.rows()});
+      if (both.empty()) return;
+      const Matrix<T> sent = message.rows(shifted(both, -rows.begin));
+      const Matrix<T> kept = own.rows(shifted(both, -first));
+      panel_.has_diagonal() ? copy(sent, kept, stream_) : copy(kept, sent, stream_);
+    };
+    const auto move_both = [&] {
+      move(panel_.footer, 0);
+      move(panel_.diagonal_copy, panel_.footer.rows());
+    };
+    if (panel_.has_diagonal()) move_both();
+    track(channel().broadcast(message.span().bytes(), root(), stream_.record())).await();
+    if (!panel_.has_diagonal()) move_both();
   }
-  track(channel().broadcast(both.span().bytes(), root(), stream_.record())).await();
-  if (panel_.has_diagonal()) return;
-  copy(panel_.footer, footer, stream_);
-  copy(panel_.diagonal_copy, diagonal, stream_);
 }
 
 template <Scalar T>
