@@ -66,9 +66,10 @@ void MatrixNorms::require_no_zero_line(bool may_have_underflowed) const {
     if (const auto zero = first_where(largest, [](double size) { return size == 0; })) {
       fail("{} is singular: its {} {} is all zeros, so it lacks full rank.{}", problem_->name, line,
            *zero + 1,
-           may_have_underflowed ? " Some of its entries underflow in single precision. Use "
-                                  "`precision: double`, or rescale it."
-                                : " For the shortest solution, give a `rank_tolerance`.");
+           !may_have_underflowed   ? " For the shortest solution, give a `rank_tolerance`."
+           : problem_->type.single ? " Some of its entries underflow in single precision. Use "
+                                     "`precision: double`, or rescale it."
+                                   : " Some of its entries underflow. Rescale it.");
     }
   };
   if (!problem_->wide()) require(of_columns(largest_magnitude), "column");

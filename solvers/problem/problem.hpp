@@ -75,7 +75,7 @@ struct Problem {
   std::optional<Index> batch;  // how many systems, if `a` has an axis for them
   Index rows = 0;
   Index columns = 0;
-  Index added_rows = 0;  // that a regression has put below A, and beside it
+  Index added_rows = 0;  // that a regression has put above A, and to its left
   Index added_columns = 0;
   Index nrhs = 0;
   Shape rhs_axes;           // those of b that count the right-hand sides: none, or one

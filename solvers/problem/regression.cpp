@@ -39,9 +39,10 @@ void pose_regression(Problem& problem) {
     // A row of zeros is enough to make a square matrix tall.
     problem.added_rows = root > 0 ? problem.columns : problem.square() ? 1 : 0;
   }
-  problem.a =
-      bordered(problem.a, problem.weights, {problem.added_rows, problem.added_columns, root});
-  if (problem.b) problem.b = bordered(problem.b, problem.weights, {.rows = problem.added_rows});
+  problem.a = bordered(problem.a, problem.weights,
+                       {problem.added_rows, problem.added_columns, root}, Tiny::to_zero);
+  if (problem.b)
+    problem.b = bordered(problem.b, problem.weights, {.rows = problem.added_rows}, Tiny::kept);
   if (problem.weights) problem.name += " with its weights";
   problem.rows += problem.added_rows;
   problem.columns += problem.added_columns;

@@ -34,7 +34,7 @@ void Input<T>::read_rhs(const Box& box, HostMatrix<T> to) const {
   b_->read(box, Layout::column_major, to.span());
   for (Index j = 0; j < to.columns(); ++j) {
     for (Index i = 0; i < to.rows(); ++i) {
-      const Index row = box.rows.begin + i;
+      const Index row = box.rows.begin + i - problem_.added_rows;
       if (!is_finite(to(i, j)))
         fail_not_finite(*problem_.b, problem_.type, to(i, j), row, box.columns.begin + j);
     }
@@ -49,7 +49,7 @@ void Input<T>::read_scaled_rhs(Range columns, HostMatrix<T> to) const {
 
 template <Scalar T>
 void Input<T>::scale_rhs(HostSpan<T> rhs) const {
-  const bool narrowed = narrows(problem_.b, problem_.type);
+  const bool narrowed = problem_.weights || narrows(problem_.b, problem_.type);
   const Exponents& exponents = scaling_.of_equations(problem_.system_op());
   if (!exponents.active()) {
     if (narrowed) check_underflow("b", largest_of(rhs) / least_normal<T>, problem_.type, log_);

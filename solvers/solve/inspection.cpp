@@ -24,8 +24,9 @@ template <Scalar T>
                      HostSpan<T>(values).first(part.size()));
       for (Index i = 0; i < part.size(); ++i) {
         if (is_finite(values[i])) continue;
-        fail_not_finite(*problem.a, problem.type, values[i], along_row ? column : at + i,
-                        along_row ? at + i : column);
+        fail_not_finite(*problem.a, problem.type, values[i],
+                        (along_row ? column : at + i) - problem.added_rows,
+                        (along_row ? at + i : column) - problem.added_columns);
       }
     }
   };
@@ -34,7 +35,7 @@ template <Scalar T>
   fail(
       "column {} of {} overflows (counting from 1). Divide the matrix, and any `shift`, by a "
       "constant.",
-      column + 1, problem.name);
+      column + 1 - problem.added_columns, problem.name);
 }
 
 // Calls visit(row, column, value) for this rank's share of `a` as it is stored, on many threads.
@@ -110,8 +111,12 @@ bool inspect_matrix(const Input<T>& input, const MatrixNorms& norms, JobLog& log
   const Problem& problem = input.problem();
   if (const auto column = norms.first_column_not_finite()) fail_on_column(input, *column);
   // Before the half that does not count is read.
-  const bool underflowed =
-      narrows(problem.a, problem.type) && input.transfer().comm().any(input.a().underflowed());
+  const bool underflowed = (problem.weights || narrows(problem.a, problem.type)) &&
+                           input.transfer().comm().any(input.a().underflowed());
+  if (underflowed && problem.weights && norms.one_norm() < problem.rows * least_normal<T>) {
+    fail("{} underflows in {} precision. Multiply `weights`, and any `ridge`, by a constant.",
+         problem.name, precision_name(problem.type));
+  }
   if (problem.triangle && norms.looks_diagonal()) check_triangle(input, log);
   const bool shift_lost = problem.shifted() && check_shift(input, log);
   const bool meets_zeros_later = traits_of(problem.method).definite || allows_singular(problem);

@@ -45,14 +45,15 @@ template <Scalar T>
 void Results<T>::write_solutions(Range rhs, HostMatrix<T> x, HostSpan<const double> errors,
                                  HostSpan<const double> residual_norms, HostSpan<T> spare) const {
   write(Result::backward_error, rhs.begin, errors);
-  if (const Index added = problem_.added_columns; added > 0) {
-    // Those unknowns are the residual, over the root of the ridge.
+  if (problem_.wide() && problem_.regression() && !problem_.rank_tolerance) {
+    // The added unknowns are the residual, over the root of the ridge. With no ridge there is none.
+    const Index added = problem_.added_columns;
     std::vector<double> norms(rhs.size());
     for (Index j = 0; j < rhs.size(); ++j) {
-      norms[j] = std::sqrt(problem_.ridge) * two_norm(x.below(x.rows() - added).column(j));
+      norms[j] = std::sqrt(problem_.ridge) * two_norm(x.column(j).first(added));
     }
     write(Result::residual_norm, rhs.begin, HostSpan<double>(norms));
-    x = x.top(x.rows() - added);
+    x = x.below(added);
   } else if (regions_.contains(Result::residual_norm)) {
     write(Result::residual_norm, rhs.begin, residual_norms.first(rhs.size()));
   }

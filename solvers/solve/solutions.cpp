@@ -184,6 +184,8 @@ void Solutions<T>::refine_first_block(Block& first, double error, Summary& summa
   summary.rcond = std::min(
       summary.rcond, one_norm(first.b.column(probe)) / after / static_cast<double>(a_norm_.scaled));
   outcome_.gave_up = outcome_.beyond_single = job_.comm.any(after > most_growth * before);
+  // Factors with the wrong sign turn a part of the solution round, which refinement must undo.
+  outcome_.rough_determinant = first.all_changes > 0.5;
 }
 
 // For a block that has been checked.
@@ -277,6 +279,7 @@ void Solutions<T>::add_corrections(Block& block) {
     changes[j] = size > 0 ? two_norm(correction.column(j)) / size : 0;
   });
   block.change = job_.comm.all_reduce_value(std::ranges::max(changes), Reduction::max);
+  block.all_changes += block.change;
 }
 
 // Writes a block, if refinement has made it good enough.
@@ -300,8 +303,7 @@ double Solutions<T>::check(Block& block) {
   job_.threads.for_each(count, [&](Index j) {
     for (Index i = 0; i < residuals.rows(); ++i) residuals(i, j) = block.b(i, j) - residuals(i, j);
     if (problem_.tall())
-      block.residual_norms[j] =
-          two_norm(residuals.column(j).first(problem_.rows - problem_.added_rows));
+      block.residual_norms[j] = two_norm(residuals.column(j).from(problem_.added_rows));
   });
   if (problem_.tall()) {
     const HostMatrix<T> normal = spare_block(problem_.columns, count);

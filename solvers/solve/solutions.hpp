@@ -12,9 +12,10 @@ struct Outcome {
   // The largest backward errors of the equilibrated system, before and after refinement.
   double unrefined = 0;
   double refined = 0;
-  Index steps = 0;              // of refinement, the most that a block took
-  bool beyond_single = false;   // A is nearer to singular than its single factors could show
-  std::optional<double> given;  // the largest that was written
+  Index steps = 0;                 // of refinement, the most that a block took
+  bool beyond_single = false;      // A is nearer to singular than its single factors could show
+  bool rough_determinant = false;  // or so near that their solutions had no correct digit
+  std::optional<double> given;     // the largest that was written
 };
 
 // Turns factors into checked solutions, a block of columns at a time. Every call is collective.
@@ -44,8 +45,9 @@ class Solutions {
     HostMatrix<T> x;
     std::vector<BackwardError> errors;
     std::vector<double> residual_norms;
-    Index steps = 0;    // of refinement
-    double change = 0;  // the largest in the last correction, relative to its solution
+    Index steps = 0;         // of refinement
+    double change = 0;       // the largest in the last correction, relative to its solution
+    double all_changes = 0;  // the sum of those
   };
 
   Block make_block(Range rhs, Index probes, Sharing sharing) const;

@@ -1,6 +1,8 @@
 #include "solvers/matrix/sources/bordered.hpp"
 
 #include <array>
+#include <atomic>
+#include <cfenv>
 
 #include "solvers/matrix/sources/adaptors.hpp"
 
@@ -14,6 +16,8 @@ class RootWeights {
       : where_(weights.info.where),
         transfer_(staging, comm, {}),
         source_(weights.open(transfer_, reading)) {}
+
+  const std::string& where() const { return where_; }
 
   // Calls visit(rows, their roots) for a few of the rows at a time.
   template <class Visit>
@@ -50,11 +54,11 @@ class Bordered final : public Adaptor<T> {
   using Adaptor<T>::a_;
 
  public:
-  Bordered(SourcePtr<T> a, const Box& whole, std::unique_ptr<RootWeights> weights,
-           const Border& border)
-      : Adaptor<T>(std::move(a)), whole_(whole), weights_(std::move(weights)), border_(border) {}
+  Bordered(SourcePtr<T> a, std::unique_ptr<RootWeights> weights, const Border& border, Tiny tiny)
+      : Adaptor<T>(std::move(a)), weights_(std::move(weights)), border_(border), tiny_(tiny) {}
 
   bool on_device() const override { return !weights_ && a_->on_device(); }
+  bool underflowed() const override { return underflowed_ || a_->underflowed(); }
 
   void make(const Box& box, Reflection reflection, Matrix<T> to, Stream& stream) const override {
     const auto turned = [&](const Box& part) {
@@ -62,8 +66,10 @@ class Bordered final : public Adaptor<T> {
     };
     const Box inner = turned(part_in_a(turned(box)));
     if (inner.size() < box.size()) this->kernels().zero(to, stream);
-    if (inner.size() > 0) a_->make(inner, reflection, to.block(relative(inner, box)), stream);
-    const Box square = turned(on_diagonal(turned(box)));
+    if (inner.size() > 0) {
+      a_->make(turned(as_in_a(turned(inner))), reflection, to.block(relative(inner, box)), stream);
+    }
+    const Box square = on_diagonal(box);
     if (square.size() == 0) return;
     const std::vector<T> values(square.rows.size(), narrow<T>(border_.diagonal));
     this->kernels().add_diagonal(to.block(relative(square, box)), values, stream);
@@ -72,8 +78,8 @@ class Bordered final : public Adaptor<T> {
   void read(const Box& box, Layout layout, HostSpan<T> to) const override {
     const Box inner = part_in_a(box);
     if (inner.size() > 0) {
-      a_->read(inner, layout, to.first(inner.size()));
-      if (weights_) weigh(inner, layout, lines_of(inner, layout, to));
+      a_->read(as_in_a(inner), layout, to.first(inner.size()));
+      if (weights_) weigh(as_in_a(inner), layout, lines_of(inner, layout, to));
     }
     if (inner.size() == box.size()) return;
     const HostMatrix<T> tile = lines_of(box, layout, to);
@@ -94,65 +100,78 @@ class Bordered final : public Adaptor<T> {
 
  private:
   Box part_in_a(const Box& box) const {
-    const Box part{intersect(box.rows, whole_.rows), intersect(box.columns, whole_.columns)};
+    const Box part{intersect(box.rows, {border_.rows, box.rows.end}),
+                   intersect(box.columns, {border_.columns, box.columns.end})};
     return part.rows.empty() || part.columns.empty() ? Box{} : part;
+  }
+  Box as_in_a(const Box& part) const {
+    return {shifted(part.rows, -border_.rows), shifted(part.columns, -border_.columns)};
   }
 
   // The square in the box whose diagonal is the border's.
   Box on_diagonal(const Box& box) const {
-    const Index down = border_.rows > 0 ? whole_.rows.end : 0;
-    const Index across = border_.columns > 0 ? whole_.columns.end : 0;
     const Range along =
-        intersect(intersect(shifted(box.rows, -down), shifted(box.columns, -across)),
-                  {0, border_.rows + border_.columns});
-    return {shifted(along, down), shifted(along, across)};
+        intersect(intersect(box.rows, box.columns), {0, border_.rows + border_.columns});
+    return {along, along};
   }
 
+  // The processor's flags tell of products that are out of range.
   void weigh(const Box& box, Layout layout, HostMatrix<T> lines) const {
-    const auto times = [](T& value, double root) {
-      value = static_cast<T>(Double<T>(value) * root);
+    const auto times = [keeps = tiny_ == Tiny::kept](T& value, double root) {
+      const auto product = static_cast<T>(Double<T>(value) * root);
+      const bool flushed = keeps && product == T{0} && value != T{0} && root > 0;
+      value = flushed ? T{std::numeric_limits<Real<T>>::denorm_min()} : product;
     };
     weights_->for_each(box.rows, [&](Range rows, HostSpan<double> roots) {
       const Range part = shifted(rows, -box.rows.begin);
+      std::feclearexcept(FE_UNDERFLOW | FE_OVERFLOW);
       if (layout == Layout::row_major) {
         for (Index i = 0; i < part.size(); ++i) {
           for (T& value : lines.column(part.begin + i)) times(value, roots[i]);
         }
-        return;
+      } else {
+        for (Index j = 0; j < lines.columns(); ++j) {
+          for (Index i = 0; i < part.size(); ++i) times(lines(part.begin + i, j), roots[i]);
+        }
       }
-      for (Index j = 0; j < lines.columns(); ++j) {
-        for (Index i = 0; i < part.size(); ++i) times(lines(part.begin + i, j), roots[i]);
-      }
+      if (std::fetestexcept(FE_UNDERFLOW) != 0) underflowed_ = true;
+      if (std::fetestexcept(FE_OVERFLOW) == 0) return;
+      fail(
+          "with the weights in {}, an equation overflows in {} precision. Divide `weights`, and "
+          "any `ridge`, by a constant.",
+          weights_->where(), std::same_as<Real<T>, float> ? "single" : "double");
     });
   }
 
-  // Moves `dense` to the corner of `tile`, which starts where it does, and clears the rest.
+  // Moves `dense` to the last corner of `tile`, which starts where it does, and clears the rest.
   static void spread(HostMatrix<T> dense, HostMatrix<T> tile) {
+    const Index left = tile.columns() - dense.columns();
     for (Index j = tile.columns() - 1; j >= 0; --j) {
-      const Index kept = j < dense.columns() ? dense.rows() : 0;
+      const Index kept = j < left ? 0 : dense.rows();
       T* const line = tile.column(j).data();
-      if (kept > 0) std::memmove(line, dense.column(j).data(), kept * sizeof(T));
-      std::fill(line + kept, line + tile.rows(), T{0});
+      T* const first_kept = line + tile.rows() - kept;
+      if (kept > 0) std::memmove(first_kept, dense.column(j - left).data(), kept * sizeof(T));
+      std::fill(line, first_kept, T{0});
     }
   }
 
-  Box whole_;  // of A
   std::unique_ptr<RootWeights> weights_;
   Border border_;
+  Tiny tiny_;
+  mutable std::atomic<bool> underflowed_ = false;
 };
 
 }  // namespace
 
-OperandPtr bordered(const OperandPtr& a, const OperandPtr& weights, const Border& border) {
+OperandPtr bordered(const OperandPtr& a, const OperandPtr& weights, const Border& border,
+                    Tiny tiny) {
   if (!weights && border.rows + border.columns == 0) return a;
-  const Shape& shape = a->info.shape;
-  const Box whole{{0, shape[0]}, {0, element_count(shape) / shape[0]}};
   const auto operand = adapted(a, [=]<Scalar T>(SourcePtr<T> source, ReadContext& reading) {
     const MatrixTransfer<T>& transfer = source->transfer();
     auto roots = weights ? std::make_unique<RootWeights>(*weights, transfer.staging(),
                                                          transfer.comm(), reading)
                          : nullptr;
-    return std::make_shared<Bordered<T>>(source, whole, std::move(roots), border);
+    return std::make_shared<Bordered<T>>(source, std::move(roots), border, tiny);
   });
   ArrayInfo& info = operand->info;
   info.shape.front() += border.rows;

@@ -153,10 +153,10 @@ std::vector<long double> RowPasses<T>::norms_of_b(Range rhs) const {
 template <Scalar T>
 RhsNorms RowPasses<T>::normal_residual(Range rhs, HostMatrix<T> x, HostMatrix<T> sum) {
   // The norm of M x alone has all of M's rows.
-  const Range counted{0, problem_.height() - (rhs.empty() ? 0 : problem_.added_rows)};
+  const Range counted{rhs.empty() ? 0 : problem_.added_rows, problem_.height()};
   ColumnSquares squares(x.columns());
   sum_residuals(rhs, x, sum, {}, [&](Range rows, Matrix<T> r) {
-    transfer_.download(r.top(intersect(rows, counted).size()),
+    transfer_.download(r.below(rows.size() - intersect(rows, counted).size()),
                        [&](const Box& box, HostMatrix<T> tile) { squares.add(box.columns, tile); });
   });
   RhsNorms lengths;

@@ -213,7 +213,7 @@ class TallJob {
   void write(Range rhs) {
     const HostMatrix<T> x = rows_.on_host(TallBlock::solutions, rhs.size());
     for (Index j = 0; j < rhs.size(); ++j) {
-      if (narrows(problem_.b, problem_.type)) {
+      if (problem_.weights || narrows(problem_.b, problem_.type)) {
         const long double typical = lengths_.b[j] / std::sqrt(static_cast<double>(problem_.rows));
         check_underflow("b", typical / least_normal<T>, problem_.type, job_.log);
       }

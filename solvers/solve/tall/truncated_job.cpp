@@ -144,6 +144,12 @@ class TruncatedJob {
     const HostMatrix<T> y = rows_.on_host(TallBlock::multipliers, count);
     const HostMatrix<T> miss = rows_.on_host(TallBlock::normal_residuals, count);
     rows_.input().read_scaled_rhs(rhs, b);
+    // y is b over the squares of the singular values, and so would leave the range before x does.
+    std::vector<int> exponents(count);
+    for (Index j = 0; j < count; ++j) {
+      exponents[j] = normalizer(exponent_of(static_cast<double>(largest_of(b.column(j)))));
+      for (T& value : b.column(j)) value = scale(value, exponents[j]);
+    }
     std::ranges::fill(own.span(), T{0});
     std::ranges::fill(y.span(), T{0});
     copy(miss, b);
@@ -167,6 +173,11 @@ class TruncatedJob {
       drop_what_is_met(miss);
       return step();
     });
+    for (Index j = 0; j < count; ++j) {
+      for (T& value : x.column(j)) value = scale(value, -exponents[j]);
+      lengths_.b[j] = std::ldexp(lengths_.b[j], -exponents[j]);
+      lengths_.residual[j] = std::ldexp(lengths_.residual[j], -exponents[j]);
+    }
     write(rhs, x, own);
   }
 
@@ -232,7 +243,7 @@ class TruncatedJob {
   void write(Range rhs, HostMatrix<T> x, HostMatrix<T> spare) {
     if (!job_.comm.is_root()) return;
     for (Index j = 0; j < rhs.size() && rank_ > 0; ++j) {
-      if (problem_.tall() && narrows(problem_.b, problem_.type)) {
+      if (problem_.tall() && (problem_.weights || narrows(problem_.b, problem_.type))) {
         const long double typical = lengths_.b[j] / std::sqrt(static_cast<double>(problem_.rows));
         check_underflow("b", typical / least_normal<T>, problem_.type, job_.log);
       }
