@@ -18,6 +18,13 @@ void check_vector(const ArrayInfo& info, const char* key, Index count, const std
        format_shape(info.shape), matrix, count, key);
 }
 
+// That of the equations' matrix, and its shape.
+std::string name_and_shape(const Problem& problem) {
+  return fmt::format("{}{} has the shape ({}, {})",
+                     problem.system == SystemOp::plain ? "" : "the transpose of ", problem.name,
+                     problem.equations(), problem.unknowns());
+}
+
 // Where `auto` starts with a description that Cholesky would not suit. LDLT's solutions lean on
 // refinement, which an inverse does not get, nor may a later job.
 std::optional<Method> suggested_method(const Problem& problem) {
@@ -201,7 +208,8 @@ void Problem::take_shift(const Shift& given, const Catalog& catalog) {
 
 void Problem::take_weights(const Source& source, const Catalog& catalog) {
   weights = stored(catalog.array(source));
-  check_vector(weights->info, "weights", equations(), name);
+  check_vector(weights->info, "weights", equations(),
+               system == SystemOp::plain ? name : "the transpose of " + name);
   if (holds_complex(weights)) fail("{} is complex, but `weights` are real.", weights->info.where);
 }
 
@@ -252,9 +260,8 @@ void Problem::check_keys(const Spec& spec) const {
   needs_square(want.inverse, "`inverse`");
   needs_square(want.quadratic_form, "`quadratic_form`");
   if (want.inverse_diagonal && equations() < unknowns()) {
-    fail(
-        "`inverse_diagonal` needs at least as many rows as columns, but {} has the shape ({}, {}).",
-        name, rows, columns);
+    fail("`inverse_diagonal` needs at least as many rows as columns, but {}.",
+         name_and_shape(*this));
   }
   // Pivots are stored as numbers of the working type.
   if (factor_type().single && square() && rows > Index{1} << std::numeric_limits<float>::digits) {
@@ -328,8 +335,7 @@ void Problem::check_wanted() const {
     fail("`inertia` needs `method: ldlt`, and one real symmetric or Hermitian matrix.");
   }
   if (want.covariance && (batch || equations() <= unknowns())) {
-    fail("`covariance` needs more rows than columns, but {} has the shape ({}, {}).", name, rows,
-         columns);
+    fail("`covariance` needs more rows than columns, but {}.", name_and_shape(*this));
   }
 }
 
@@ -353,7 +359,11 @@ bool Problem::declared_symmetric() const {
 }
 
 bool Problem::gives_inertia() const {
-  return !batch && traits_of(method).perturbs && (!complex_matrix || declared_hermitian());
+  if (saved && !saved->record && want.inertia) return true;  // an earlier job has yet to save them
+  // Saved factors are what they were made as, whatever this job's `a` says of itself.
+  const bool hermitian =
+      saved ? symmetry == Symmetry::hermitian && !has_complex_shift() : declared_hermitian();
+  return !batch && traits_of(method).perturbs && (!complex_matrix || hermitian);
 }
 
 Method Problem::planned_method() const {

@@ -135,6 +135,8 @@ void save_factors(const Problem& problem, const Scaling& scaling, PanelStore<T>&
       }
     });
   }
+  // A description may have said that, which a later job need not have.
+  const bool hermitian = problem.complex_matrix && problem.gives_inertia();
   const FactorRecord record{.method = method,
                             .width = layout.width(),
                             .adjoint = problem.adjoint,
@@ -144,7 +146,7 @@ void save_factors(const Problem& problem, const Scaling& scaling, PanelStore<T>&
                             .imaginary_shift = problem.imaginary_shift,
                             .has_shifts = problem.shifts != nullptr,
                             .triangle = problem.triangle,
-                            .symmetry = problem.symmetry,
+                            .symmetry = hermitian ? Symmetry::hermitian : problem.symmetry,
                             .summary = summary,
                             .checksum = total_checksum(sum, problem, scaling, panels.comm())};
   if (!panels.comm().is_root()) return;

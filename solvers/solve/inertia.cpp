@@ -7,6 +7,8 @@ namespace {
 
 constexpr const char* pivoting_advice =
     "a larger `block_size`, or put the rows with zeros on the diagonal, such as constraints, last";
+constexpr const char* singular_advice =
+    "Add a `shift`, or use `method: auto`, with a `rank_tolerance` if it lacks full rank";
 
 std::string describe_zeros(const Bracket& found) {
   const Inertia& inertia = found.inertia;
@@ -104,18 +106,18 @@ void warn_of_inertia(const Problem& problem, const Bracket& found, JobLog& log) 
         "no factors of {} were accurate enough for `inertia`, which is -1. Use {}{}", problem.name,
         problem.type.single ? "`precision: double`, " : "", pivoting_advice));
   } else if (found.inertia.zero > 0) {
-    log.warn(fmt::format("{} is singular, or nearly so: {}", problem.name, describe_zeros(found)));
+    log.warn(fmt::format("{} is singular, or nearly so: {}{}", problem.name, describe_zeros(found),
+                         problem.b ? std::string(". ") + singular_advice : ""));
   }
 }
 
 void fail_unpivoted(const Problem& problem, Index width, const Bracket& found) {
   if (found.inertia.zero > 0) {
-    fail("{} is singular, or too nearly so for LDLT: {}. Add a `shift`, or use `method: auto`.",
-         problem.name, describe_zeros(found));
+    fail("{} is singular, or too nearly so for LDLT: {}. {}.", problem.name, describe_zeros(found),
+         singular_advice);
   }
   if (width >= problem.order()) {
-    fail("{} is singular, or too nearly so for LDLT. Add a `shift`, or use `method: auto`.",
-         problem.name);
+    fail("{} is singular, or too nearly so for LDLT. {}.", problem.name, singular_advice);
   }
   fail("LDLT cannot pivot {} inside diagonal blocks of {} rows{}. Use `method: auto`, {}.",
        problem.name, width, found.inertia.known() ? "" : ", or it is singular", pivoting_advice);

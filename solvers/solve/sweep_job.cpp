@@ -99,7 +99,7 @@ class SweepJob {
 
   Variant variant_of(const Attempt& attempt) const {
     const double least_pivot = problem_.factor_type().single ? 0x1p-12 : 0x1p-26;
-    return {.hermitian = problem_.declared_hermitian(),
+    return {.hermitian = problem_.saved ? problem_.gives_inertia() : problem_.declared_hermitian(),
             .least_pivot = attempt.perturbed ? least_pivot : 0};
   }
 
@@ -275,6 +275,11 @@ class SweepJob {
     if (!trust.determinant && (may_fall_back || may_take_one_block()))
       return inaccuracy(of_factors);
     if (new_ldlt) keep_trusted(trust, problem_, of_factors, summary, job_.log);
+    // Factors that are too rough for the determinant are so for the inverse, which nothing repairs.
+    if (traits_of(method).perturbs && std::isnan(summary.determinant.logarithm) &&
+        (problem_.want.inverse || problem_.want.inverse_diagonal)) {
+      fail_unpivoted(problem_, plan_.layout.width(), {});
+    }
     if constexpr (!mixed) {
       const double of_inverse =
           invert(problem_, plan_, blocks, factoring_.kernels(), results_, summary.norm, job_.log);
@@ -291,6 +296,12 @@ class SweepJob {
       summary.inertia = {};
     } else if (of_factors > stable && trust.determinant) {
       warn_of_inaccurate_factors(problem_, of_factors, job_.log);
+    }
+    if (outcome.rough_determinant) {
+      job_.log.warn(fmt::format(
+          "{} is near the limit of single factors. Refinement repairs `x`, but `sign` may be "
+          "wrong, and `logdet` off by 1 or more. For those, use `precision: double`",
+          problem_.name));
     }
     job_.log.add_figures({.backward_error = outcome.given, .refinement_steps = outcome.steps});
     if (problem_.want.factors)
