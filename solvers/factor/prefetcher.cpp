@@ -94,8 +94,8 @@ void PanelPrefetcher<T>::finish() {
 
 template <Scalar T>
 void PanelPrefetcher<T>::read(Range range) {
-  if (layout_.in_core() && layout_.grid().ranks() == 1 && !abandoned_ && range.begin < layout_.panels() &&
-      source_.read_together(range)) {
+  if (layout_.in_core() && layout_.grid().ranks() == 1 && !abandoned_ &&
+      range.begin < layout_.panels() && source_.read_together(range)) {
     return;
   }
   for_each_own(range, [&](Index panel) {

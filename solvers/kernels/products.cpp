@@ -46,12 +46,14 @@ split::Halves from_line(split::Halves halves, Index line, Index spread) {
 
 }  // namespace
 
-// cuBLAS takes a fifth of a second to load its half-precision kernels. Zeros have no outliers, so the
-// stash is free to be the matrices.
+// cuBLAS takes a fifth of a second to load its half-precision kernels. Zeros have no outliers, so
+// the stash is free to be the matrices.
 template <Scalar T>
 void Products<T>::warm_up() {
   const Index order = shape_.depth;
-  if (shape_.empty() || kernels_.backend() == Backend::cpu || shape_.tile_entries() < 2 * order * order) return;
+  if (shape_.empty() || kernels_.backend() == Backend::cpu ||
+      shape_.tile_entries() < 2 * order * order)
+    return;
   const Matrix<T> both(memory_.stash.bytes().template as<T>(), order, 2 * order);
   kernels_.zero(both, stream_);
   run({1, Op::plain, both.left(order), Op::plain, both.left(order), both.right_of(order)});
@@ -161,14 +163,15 @@ void Products<T>::run_tile(float sign, const split::Halves& a, const split::Halv
   for (const Range rows : {Range{0, m}, Range{m, c.rows()}}) {
     for (const Range columns : {Range{0, n}, Range{n, c.columns()}}) {
       if (rows.empty() || columns.empty()) continue;
-      kernels_.splitter().multiply({.a = from_line(a, rows.begin, shape_.parts()),
-                                    .b = from_line(b, columns.begin, 1),
-                                    .c = floats_of(c.block(rows, columns)),
-                                    .sign = sign,
-                                    .stash = memory_.stash.data(),
-                                    .factors = memory_.factors.data(),
-                                    .spared = spare_.entries > 0 ? checked_int(spare_.multiprocessors) : 0},
-                                   stream_);
+      kernels_.splitter().multiply(
+          {.a = from_line(a, rows.begin, shape_.parts()),
+           .b = from_line(b, columns.begin, 1),
+           .c = floats_of(c.block(rows, columns)),
+           .sign = sign,
+           .stash = memory_.stash.data(),
+           .factors = memory_.factors.data(),
+           .spared = spare_.entries > 0 ? checked_int(spare_.multiprocessors) : 0},
+          stream_);
     }
   }
   spare_.entries -= c.rows() * c.columns() * shape_.parts() * shape_.parts();

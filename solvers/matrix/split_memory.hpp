@@ -32,8 +32,8 @@ struct SplitShape {
   Index tile_entries() const { return std::min(rows, tallest_tile) * std::min(columns, 2 * depth); }
 };
 
-// The tensor cores' gemm keeps every multiprocessor until it ends, whatever else waits. So it may be
-// told to leave some to another stream, for as long as so many entries of real products take.
+// The tensor cores' gemm keeps every multiprocessor until it ends, whatever else waits. So it may
+// be told to leave some to another stream, for as long as so many entries of real products take.
 struct Spare {
   Index multiprocessors = 0;
   Index entries = 0;

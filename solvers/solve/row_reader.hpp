@@ -12,9 +12,9 @@ inline bool triangle_lies_across(const Problem& problem) {
          (problem.triangle == Triangle::lower) == (problem.a->info.layout == Layout::row_major);
 }
 
-// Fills the lower half of some panels of a Hermitian M, whose triangle lies across them. Each row of
-// blocks is read as its mirror image, in long lines, and the device turns it over.
-// The store must be in core, on one rank.
+// Fills the lower half of some panels of a Hermitian M, whose triangle lies across them. Each row
+// of blocks is read as its mirror image, in long lines, and the device turns it over. The store
+// must be in core, on one rank.
 template <Scalar T>
 void read_by_rows(const MatrixSource<T>& m, PanelStore<T>& panels, Range range, Stream& stream) {
   const SweepLayout& layout = panels.layout();

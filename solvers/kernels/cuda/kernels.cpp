@@ -40,7 +40,8 @@ class CudaKernels final : public Kernels<T> {
                 Stream& stream) override {
     if (c.empty()) return;
     // cuBLAS is as fast with plain doubles, and faster with a few long rows.
-    const bool by_library = op_a == Op::plain && (std::same_as<Real<T>, double> || a.columns() > std::max<Index>(a.rows(), 4096));
+    const bool by_library = op_a == Op::plain && (std::same_as<Real<T>, double> ||
+                                                  a.columns() > std::max<Index>(a.rows(), 4096));
     if (op_b == Op::plain && Few::suit(a, b) && !by_library) {
       return Few::multiply(alpha, op_a, a, b, beta, c, stream);
     }
