@@ -1,5 +1,6 @@
 """Runs and times Ladle and its peers in one folder, and checks their results."""
 
+import importlib
 import json
 import os
 import re
@@ -117,6 +118,13 @@ class Bench:
         """Runs a program that times and checks both sides itself."""
         lines = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
         return [Row(**json.loads(line)) for line in lines.splitlines()]
+
+
+def package(bench: Bench) -> Any:
+    """That of the build, or else the installed one."""
+    if bench.build is not None and str(bench.build / "python") not in sys.path:
+        sys.path.insert(0, str(bench.build / "python"))
+    return importlib.import_module("ladle")
 
 
 def bytes_sent(text: str) -> int:

@@ -3,11 +3,12 @@
 import math
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import h5py
 import numpy as np
-from bench import Bench, Row, Rows, Run, mapped
+from bench import Bench, Row, Rows, Run, mapped, package
 
 Tensor = Any
 LENGTH, NOISE = 0.3, 0.01
@@ -91,12 +92,18 @@ def gaussian_process(bench: Bench) -> Rows:
     x, y = observations(bench, n)
     predict_by_torch(x[:4096], x[:4096], fit_by_torch(x[:4096], y[:4096])[0])  # loads its libraries
     seconds, (weights, logdet) = fastest(bench, lambda: fit_by_torch(x, y))
+    peer = "PyTorch: the kernel, then Cholesky"
     for precision, digits in (("double", 1e-9), ("mixed", 1e-3)):
+        call = partial(package(bench).solve, shift=NOISE, precision=precision)
+        call(PRIOR | {"points": x[:16384]}, y[:16384])  # likewise
+        warm, fit = fastest(bench, partial(call, PRIOR | {"points": x}, y))
         run = bench.ladle("solve", FIT | {"precision": precision})
-        require_close("x", result(run, "x"), weights, 1e-6)
-        require_close("logdet", result(run, "logdet"), logdet, digits)
-        case = f"Gaussian process on {n:,} points, {precision}"
-        yield Row(case, "PyTorch: the kernel, then Cholesky", run.job_seconds, seconds)
+        for found in (fit, {name: result(run, name) for name in ("x", "logdet")}):
+            require_close("x", found["x"], weights, 1e-6)
+            require_close("logdet", found["logdet"], logdet, digits)
+        case = f"Gaussian process on {n:,} points, {precision}, from Python"
+        yield Row(case, peer, warm, seconds)
+        yield Row("The same as a job, which also loads cuBLAS", peer, run.job_seconds, seconds)
 
     new = np.random.default_rng(2).random((bench.size(1_000_000), 3))
     np.save(bench.folder / "new.npy", new)
@@ -125,10 +132,9 @@ def large_gaussian_process(bench: Bench) -> Rows:
 
 
 def product_on_the_device(bench: Bench) -> Rows:
-    import ladle
     import torch
 
-    n = bench.size(32768)
+    ladle, n = package(bench), bench.size(32768)
     a, b = torch.randn(2, n, n, dtype=torch.float64, device="cuda")
     for multiply in (ladle.multiply, torch.matmul):  # loads their libraries
         multiply(a[:2048, :2048].contiguous(), b[:2048, :2048].contiguous())

@@ -1,6 +1,5 @@
 """From arrays to arrays, in this process, beside the library that holds them."""
 
-import importlib
 import sys
 import time
 from collections.abc import Callable
@@ -8,16 +7,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from bench import Bench, Row, Rows
+from bench import Bench, Row, Rows, package
 
 SECOND_CALL_GOAL = 0.005  # seconds
-
-
-def package(bench: Bench) -> Any:
-    """That of the build, or else the installed one."""
-    if bench.build is not None and str(bench.build / "python") not in sys.path:
-        sys.path.insert(0, str(bench.build / "python"))
-    return importlib.import_module("ladle")
 
 
 def fastest(

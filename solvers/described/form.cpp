@@ -56,6 +56,7 @@ Form<std::vector<std::vector<Description>>> blocks_form() {
 
 DescriptionTable kernel_table() {
   std::vector<std::pair<std::string, Radial>> names;
+  names.reserve(radial_count);
   for (int k = 0; k < radial_count; ++k) names.emplace_back(name_of(Radial{k}), Radial{k});
   Form<double> length = number();
   length.read = [](const Value& value) {

@@ -64,6 +64,8 @@ GridCost::GridCost(const SweepLayout& layout, Method method, bool complex,
       row_(resources, speeds, grid_.columns, grid_.rows),
       column_(resources, speeds, grid_.rows, 1),
       launch_seconds_(resources.profile.machine.launch_seconds),
+      update_rate_(layout.tensor_cores ? speeds.split_rate(layout.width())
+                                       : speeds.flop_rate(layout.width())),
       real_flops_((complex ? 4 : 1) * (method_.reflects ? 2 : 1)),
       scalar_bytes_(static_cast<double>(layout.scalar_bytes)),
       width_(static_cast<double>(layout.width())),
@@ -183,7 +185,7 @@ double GridCost::update(double first_row, double columns) const {
   const double own = local(columns, grid_.columns);
   const double rows = method_.hermitian ? local(height_ - first_row - columns / 2, grid_.rows)
                                         : local(height_ - first_row, grid_.rows) + 1.5 * width_;
-  return real_flops_ * 2 * rows * own * width_ / speeds_.flop_rate(layout_.width());
+  return real_flops_ * 2 * rows * own * width_ / update_rate_;
 }
 
 // The device waits for the first part of an exchange, or the link for the last part of the work.

@@ -52,6 +52,7 @@ class GridCost {
 
   const AxisCost& row() const { return row_; }
   const AxisCost& column() const { return column_; }
+  double update_rate() const { return update_rate_; }  // real flops a second
 
   // Within a process column, for an update of so many local columns.
   double exchange(double columns) const;
@@ -75,6 +76,7 @@ class GridCost {
   AxisCost row_;
   AxisCost column_;
   double launch_seconds_;
+  double update_rate_;
   double real_flops_;  // for one of the scalar type's
   double scalar_bytes_;
   double width_;

@@ -94,7 +94,7 @@ class Cost {
     const double panels = (concurrent_ ? 2 : 1) * n_ / speeds_.panel_columns +
                           2 * panel_flops / speeds_.peak_flops + lone_leaves();
     // An update's row swaps and triangular solve take as long as a few more panels' height would.
-    const double updates = flops / update_rate() * (1 + std::min(1.0, 2 * width_ / m_));
+    const double updates = flops / grid_.update_rate() * (1 + std::min(1.0, 2 * width_ / m_));
     const double own_updates = updates * std::min(1.0, 1.5 / slabs);  // by a slab's own panels
 
     // The mean part of the matrix that a later slab reads.
@@ -210,10 +210,6 @@ class Cost {
 
   double flops_for(double columns) const {
     return (problem_.type.complex ? 8 : 2) * m_ * n_ * columns;
-  }
-  double update_rate() const {
-    return layout_.tensor_cores ? speeds_.split_rate(layout_.width())
-                                : speeds_.flop_rate(layout_.width());
   }
   double compute(double flops) const { return flops / speeds_.flop_rate(layout_.width()); }
   double together(double a, double b) const {

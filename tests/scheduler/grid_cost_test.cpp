@@ -14,6 +14,7 @@ struct GridTrial {
   Index n = 500'000;
   Index slabs = 1;
   int ranks_per_host = 1;
+  bool tensor_cores = false;
 
   static constexpr double flop_rate = 5e13;
 
@@ -30,11 +31,13 @@ struct GridTrial {
                               .ranks_per_host = ranks_per_host};
     Speeds speeds(profile, resources.device, {});
     speeds.copies_overlap = true;
+    speeds.split_flops = 3 * flop_rate / Speeds::split_efficiency(1024);
     SweepLayout layout = SweepLayout::of(n, n, 1024, 1, size_of<double>, grid);
     layout.store.on_device = layout.store.size;
     layout.slab_panels = ceil_div(layout.columns.owned_before(layout.panels(), 0), slabs);
     layout.exchanged_columns = layout.most_local_columns();
     layout.buffers = 2;
+    layout.tensor_cores = tensor_cores;
     const GridCost::Seconds parts = GridCost(layout, method, false, resources, speeds).factor();
     return parts.left_looking + parts.right_looking;
   }
@@ -68,6 +71,11 @@ TEST(GridCost, NearsTheArithmeticAsTheMatrixGrowsInAnyNumberOfSlabs) {
       EXPECT_NEAR(trial.seconds() / trial.arithmetic(), 1.02, 0.05) << slabs;
     }
   }
+}
+
+TEST(GridCost, CountsSplitProductsAtTheirOwnRate) {
+  const GridTrial trial{.n = 100'000'000, .tensor_cores = true};
+  EXPECT_NEAR(trial.seconds() / trial.arithmetic(), 1.0 / 3, 0.03);
 }
 
 TEST(GridCost, PrefersASquareGridAndProcessColumnsThatShareAHost) {
