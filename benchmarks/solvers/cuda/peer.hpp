@@ -78,6 +78,8 @@ class Peer {
   // gesv, with factors in `lowest` precision and refinement. Returns the seconds that it took,
   // which are infinite if it refuses the size or does not converge.
   double solve_mixed(Device& device, cusolverPrecType_t lowest, Matrix<T> b, Matrix<T> x) {
+    // Its interface is 32-bit, and at n = 65536 it faults and takes the context with it.
+    if (Index{n_} * lda_ > std::numeric_limits<int>::max()) return HUGE_VAL;
     cusolverDnIRSParams_t settings = nullptr;
     cusolverDnIRSInfos_t infos = nullptr;
     check(cusolverDnIRSParamsCreate(&settings));
