@@ -34,6 +34,9 @@ target_compile_options(ladle_options INTERFACE
   "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--extended-lambda;-Xcompiler=-Wall>")
 # fmt 9 turns constexpr off under nvcc, and then does not compile as C++20.
 target_compile_definitions(ladle_options INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:FMT_USE_CONSTEXPR=1>)
+# A unit includes its sources by their whole paths, which would keep checkouts from sharing a cache.
+target_compile_options(ladle_options INTERFACE
+  $<$<COMPILE_LANGUAGE:CXX>:-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=>)
 if(CMAKE_UNITY_BUILD)  # GCC takes each source of a unit for a header
   target_compile_options(ladle_options INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 endif()
