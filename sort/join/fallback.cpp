@@ -71,7 +71,8 @@ bool store(const ElementType& type, const std::string& typed, HostBytes to) {
     std::memcpy(to.data(), typed.data(), typed.size());
     return true;
   }
-  const std::optional<Number> value = number_in(typed);
+  const bool is_no_time = !meaning_of(type).time.empty() && lower_case(typed) == "nat";
+  const std::optional<Number> value = is_no_time ? NAN : number_in(typed);
   if (!value || !type.is_number()) return false;
   if (type.kind != Kind::complex) return store_number(type, *value, to);
   std::fill(to.begin(), to.end(), std::byte{0});
@@ -101,7 +102,7 @@ void write_fallback(const Variable& variable, const std::optional<std::string>& 
   std::vector<std::byte> element(size);
   if (!typed) store_default(variable.type, !variable.categories.empty(), element);
   if (typed && !store(variable.type, *typed, element)) {
-    fail("{}: `missing` gives `{}` the value `{}`, which its type, {}{}, cannot hold.", origin,
+    fail("{}: `missing` gives `{}` the value {}, which its type, {}{}, cannot hold.", origin,
          variable.name, excerpt(*typed), meaning_of(variable.type).is_packed() ? "packed " : "",
          meaning_of(variable.type).boolean ? "bool" : variable.type.name());
   }

@@ -15,11 +15,15 @@ namespace {
 using ValueKind = ValueType::Kind;
 
 // In what equal numbers in the two would not be equal values, if in anything.
-std::optional<std::string> difference_between(const Variable& a, const Variable& b) {
-  const auto terms_alone = [](const ElementType& type) {
+std::optional<std::string> difference_between(const Variable& a, const Variable& b,
+                                              bool converts_time) {
+  const auto terms_alone = [&](const ElementType& type) {
     ElementType bare = element_type_of<double>();
-    edit_meaning(bare).time = meaning_of(type).time;
+    if (!converts_time) edit_meaning(bare).time = meaning_of(type).time;
     edit_meaning(bare).terms = meaning_of(type).terms;
+    // The labels of a pandas block name its columns, and say nothing of the values in one.
+    if (element_count(a.row_shape) == 1)
+      edit_meaning(bare).terms.erase("its columns or their order");
     return bare;
   };
   if (auto conflict = conflict_between(terms_alone(a.type), terms_alone(b.type))) return conflict;
@@ -53,7 +57,8 @@ void JoinKeys::add(const std::string& origin, const Schema& our_schema, const Va
         "many a row on each side, or text on both.",
         origin, our_key.name, contents_of(our_key), their_key.name, contents_of(their_key));
   }
-  if (const auto difference = difference_between(our_key, their_key)) {
+  const auto scales = common_time(meaning_of(our_key.type).time, meaning_of(their_key.type).time);
+  if (const auto difference = difference_between(our_key, their_key, scales.has_value())) {
     fail("{} cannot match `{}` to `{}`, since they differ in {}. Save them alike.", origin,
          our_key.name, their_key.name, *difference);
   }
@@ -67,7 +72,11 @@ void JoinKeys::add(const std::string& origin, const Schema& our_schema, const Va
   const Index words = domain == Domain::text
                           ? ceil_div(std::max(mine->load.size, other->load.size), size_of<Word>)
                           : width;
-  pairs_.push_back({{our_key.name, their_key.name}, {*mine, *other}, domain, words});
+  pairs_.push_back({{our_key.name, their_key.name},
+                    {*mine, *other},
+                    scales.value_or(std::array<TimeScale, 2>()),
+                    domain,
+                    words});
   words_ += words;
 }
 
@@ -77,7 +86,7 @@ Bytes JoinKeys::row_bytes(Side side) const {
   return bytes;
 }
 
-bool JoinKeys::encode(const Pair& pair, const Load& load, Index row, Word* to) {
+bool JoinKeys::encode(const Pair& pair, Side side, const Load& load, Index row, Word* to) {
   if (pair.domain == Domain::text) {
     std::fill_n(to, pair.words, 0);
     std::memcpy(to, load.at(row, 0), load.size);
@@ -90,7 +99,8 @@ bool JoinKeys::encode(const Pair& pair, const Load& load, Index row, Word* to) {
       to[element] = number == 0 ? 0 : std::bit_cast<Word>(number);
       matchable &= !std::isnan(number);
     } else {
-      const Integer integer = integer_in(load, load.at(row, element));
+      Integer integer = integer_in(load, load.at(row, element));
+      if (pair.scales[side].changes_counts()) integer = pair.scales[side](integer);
       to[element] = static_cast<Word>(integer);
       matchable &=
           pair.domain == Domain::signed_integer ? exact::is_small(integer) : integer == to[element];
@@ -110,13 +120,14 @@ void JoinKeys::read(Side side, const TableSource& table, Range rows, Word* to, I
     const ValueKind own_kind = pair.domain == Domain::signed_integer ? ValueKind::signed_integer
                                                                      : ValueKind::unsigned_integer;
     const bool are_words = load.kind == own_kind && load.size == size_of<Word> && pair.words == 1 &&
-                           load.missing == Load::Missing::never;
+                           load.missing == Load::Missing::never &&
+                           !pair.scales[side].changes_counts();
     if (are_words) {
       copy_strided(reinterpret_cast<std::byte*>(to), stride * size_of<Word>, load.first,
                    load.row_stride, size_of<Word>, rows.size());
     }
     for (Index row = 0; row < rows.size() && !are_words; ++row) {
-      if (!encode(pair, load, row, to + row * stride)) matchable[row] = 0;
+      if (!encode(pair, side, load, row, to + row * stride)) matchable[row] = 0;
     }
     to += pair.words;
   }

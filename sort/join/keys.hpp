@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "sort/join/dates.hpp"
 #include "sort/layers/plain.hpp"
 
 namespace ladle::sort {
@@ -34,11 +35,12 @@ class JoinKeys {
   struct Pair {
     std::array<std::string, 2> names;
     std::array<PlainValues, 2> values;
+    std::array<TimeScale, 2> scales;
     Domain domain;
     Index words;
   };
 
-  static bool encode(const Pair& pair, const Load& load, Index row, Word* to);
+  static bool encode(const Pair& pair, Side side, const Load& load, Index row, Word* to);
 
   std::vector<Pair> pairs_;
   Index words_ = 0;
