@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "framework/core/element_type.hpp"
@@ -20,6 +21,7 @@ struct Fragment {
   Shape row_shape;
   bool may_be_missing = false;  // of truth values and integers
   bool is_logical = false;      // it comes of `and` or `or`, whatever its kind
+  std::string time_unit;        // that it counts, if it is a date or a duration, or a sum of them
 
   const Variable* variable = nullptr;  // that it is the whole of
   std::vector<Fragment> items;         // of a list

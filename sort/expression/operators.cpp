@@ -32,14 +32,25 @@ void require_integer(const Fragment& x, const std::string& word) {
       word));
 }
 
-// Appends the code of `part`, which runs above `held` other values.
+// Counts of different units would compare and add without any sign that they mean nothing.
+std::string shared_time_unit(const Fragment& a, const Fragment& b) {
+  if (a.time_unit.empty()) return b.time_unit;
+  if (b.time_unit.empty() || a.time_unit == b.time_unit) return a.time_unit;
+  throw Mistake(fmt::format(
+      "one side counts time in {} and the other in {}. Multiply one to match the other's unit.",
+      a.time_unit, b.time_unit));
+}
+
+// Appends the code of `part`, which runs above `held` other values. A row of one value goes with
+// any.
 void append(Fragment& whole, const Fragment& part, int held) {
-  if (!whole.row_shape.empty() && !part.row_shape.empty() && whole.row_shape != part.row_shape) {
+  const bool is_wide = element_count(whole.row_shape) != 1;
+  if (is_wide && element_count(part.row_shape) != 1 && whole.row_shape != part.row_shape) {
     throw Mistake(
         fmt::format("rows of shape {} and {} do not go together. `name[i]` picks a value.",
                     format_shape(whole.row_shape), format_shape(part.row_shape)));
   }
-  if (whole.row_shape.empty()) whole.row_shape = part.row_shape;
+  if (!is_wide && !part.row_shape.empty()) whole.row_shape = part.row_shape;
   whole.depth = std::max(whole.depth, held + part.depth);
   whole.may_be_missing |= part.may_be_missing;
   require_room(std::ssize(whole.code) + std::ssize(part.code), whole.depth);
@@ -49,9 +60,10 @@ void append(Fragment& whole, const Fragment& part, int held) {
 // Ends `x` with an instruction. What is constant is worked out now, unless that fails: a condition
 // may yet guard it.
 Fragment then(Fragment x, const Instruction& last, Kind kind) {
-  const bool is_known = std::all_of(x.code.begin(), x.code.end(), [](const Instruction& step) {
-    return step.op == Op::constant;
-  });
+  const bool is_known =
+      x.row_shape.empty() && std::all_of(x.code.begin(), x.code.end(), [](const Instruction& step) {
+        return step.op == Op::constant;
+      });
   x.code.push_back(last);
   if (is_known) {
     Machine machine(nullptr, 0, 0);
@@ -84,6 +96,7 @@ Fragment combine(Fragment a, Fragment b, Instruction last, Kind kind) {
 }
 
 Fragment compare(Fragment a, Fragment b, int orders) {
+  shared_time_unit(a, b);
   Op op = Op::compare_texts;
   if (a.kind != Kind::text || b.kind != Kind::text || (orders & less) != (orders & greater) >> 2) {
     if ((a.kind == Kind::text) != (b.kind == Kind::text)) {
@@ -163,8 +176,13 @@ Fragment arithmetic(const std::string& word, Fragment a, Fragment b) {
     return combine(widened(std::move(a), Kind::number), widened(std::move(b), Kind::number),
                    {forms.numbers.value()}, Kind::number);
   }
-  const Kind kind = *forms.integers >= Op::bit_and ? std::max(a.kind, b.kind) : Kind::integer;
-  return combine(std::move(a), std::move(b), {*forms.integers}, kind);
+  const Op op = *forms.integers;
+  const Kind kind = op >= Op::bit_and ? std::max(a.kind, b.kind) : Kind::integer;
+  const bool keeps_unit = op <= Op::subtract_integers || op >= Op::min_integers;
+  const std::string unit = keeps_unit ? shared_time_unit(a, b) : "";
+  Fragment result = combine(std::move(a), std::move(b), {op}, kind);
+  result.time_unit = unit;
+  return result;
 }
 
 Fragment place_on_curve(const std::string& name, std::vector<Fragment> cell) {
@@ -207,7 +225,11 @@ Fragment of_one(const std::string& name, Fragment x) {
         then(std::move(x), {is_whole ? Op::require_present : Op::truncate}, Kind::integer));
   }
   if (is_whole && name == "floor") return widened(std::move(x), Kind::integer);
-  if (is_whole && name == "abs") return then(std::move(x), {Op::abs_integer}, Kind::integer);
+  if (is_whole && name == "abs") {
+    Fragment size = then(x, {Op::abs_integer}, Kind::integer);
+    size.time_unit = x.time_unit;
+    return size;
+  }
   return then(widened(std::move(x), Kind::number), {of_floats.at(name)}, Kind::number);
 }
 
@@ -287,7 +309,10 @@ Fragment choose(Fragment condition, Fragment if_true, Fragment if_false) {
   append(all, if_true, 0);
   all.code.push_back(skipping(Op::skip, all, std::ssize(if_false.code)));
   append(all, if_false, 0);
-  return {kind, std::move(all.code), all.depth, std::move(all.row_shape), all.may_be_missing};
+  Fragment result{kind, std::move(all.code), all.depth, std::move(all.row_shape),
+                  all.may_be_missing};
+  result.time_unit = shared_time_unit(if_true, if_false);
+  return result;
 }
 
 }  // namespace ladle::sort

@@ -42,6 +42,11 @@ Fragment number_literal(std::string digits) {
   return Fragment::constant(Kind::number, Cargo::of(value));
 }
 
+// "[ns]" of "datetime64[ns]"
+std::string unit_in(const std::string& time) {
+  return time.substr(std::min(time.find('['), time.size()));
+}
+
 class Compiler {
  public:
   Compiler(const Expression& expression, const Schema& schema)
@@ -165,6 +170,7 @@ class Compiler {
     if (index || element_count(variable.row_shape) == 1) load.element_stride = 0;
     Fragment x = loading(kind, {index_of(values->array), offset, load});
     x.may_be_missing = load.missing != Load::Missing::never;
+    x.time_unit = unit_in(meaning_of(variable.type).time);
     if (is_whole_row) x.row_shape = variable.row_shape;
     if (!index) x.variable = &variable;
     return x;

@@ -21,13 +21,18 @@ struct Blank : star<space> {};
 template <class Rule>
 struct Token : seq<Rule, Blank> {};
 
-struct And : keyword<'a', 'n', 'd'> {};
-struct Or : keyword<'o', 'r'> {};
-struct Not : keyword<'n', 'o', 't'> {};
-struct In : keyword<'i', 'n'> {};
-struct If : keyword<'i', 'f'> {};
-struct Else : keyword<'e', 'l', 's', 'e'> {};
-struct Truth : sor<keyword<'T', 'r', 'u', 'e'>, keyword<'F', 'a', 'l', 's', 'e'>> {};
+struct Letter : sor<identifier_first, utf8::range<0x80, 0x10ffff>> {};
+// PEGTL's own would end at any letter beyond ASCII.
+template <char... Letters>
+struct Keyword : seq<string<Letters...>, not_at<sor<Letter, digit>>> {};
+
+struct And : Keyword<'a', 'n', 'd'> {};
+struct Or : Keyword<'o', 'r'> {};
+struct Not : Keyword<'n', 'o', 't'> {};
+struct In : Keyword<'i', 'n'> {};
+struct If : Keyword<'i', 'f'> {};
+struct Else : Keyword<'e', 'l', 's', 'e'> {};
+struct Truth : sor<Keyword<'T', 'r', 'u', 'e'>, Keyword<'F', 'a', 'l', 's', 'e'>> {};
 
 struct Digits : seq<digit, star<opt<one<'_'>>, digit>> {};
 struct Exponent : seq<one<'e', 'E'>, opt<one<'+', '-'>>, Digits> {};
@@ -42,7 +47,6 @@ template <char Quote>
 struct Quoted : if_must<one<Quote>, Unquoted<Quote>, one<Quote>> {};
 struct Text : sor<Quoted<'\''>, Quoted<'"'>> {};
 struct QuotedColumn : Quoted<'`'> {};
-struct Letter : sor<identifier_first, utf8::range<0x80, 0x10ffff>> {};
 struct Name : seq<not_at<sor<And, Or, Not, In, If, Else>>, Letter, star<sor<Letter, digit>>> {};
 struct Column : seq<Name> {};
 
