@@ -69,7 +69,8 @@ class SortJob : public Job {
   }
 
   bool outputs_may_shrink() const override {
-    return spec_.gzip || spec_.groups || spec_.may_drop_rows();
+    if (spec_.gzip || (spec_.groups && !spec_.groups->range)) return true;
+    return spec_.may_drop_rows() && (spec_.writes_rows() || spec_.permutation);
   }
 
   std::vector<std::string> warnings() const override {
@@ -90,21 +91,27 @@ class SortJob : public Job {
     return std::ranges::max_element(problems_, {}, bytes) - problems_.begin();
   }
 
+  const char* advice_on_clash() const {
+    if (spec_.groups && spec_.groups->output) {
+      return spec_.tables.empty() ? " Choose another `groups.output`."
+                                  : " Give each table its own `groups.output`: /Groups/{table}.";
+    }
+    if (!spec_.compute.empty() || !spec_.join.empty()) return " Give the new column another name.";
+    return spec_.tables.empty() ? " Choose another output group."
+                                : " Sort those tables in separate jobs.";
+  }
+
   void check_paths() const {
     std::set<std::string> paths{"/ladle/report"};
-    const std::vector<DatasetSpec> datasets = outputs();
     const auto fail_at = [&](const std::string& path) {
       fail("{} would hold two objects named {}.{}", spec_.output.file.string(), path,
-           !spec_.groups || !spec_.groups->output ? " Sort those tables in separate jobs."
-           : spec_.tables.empty()                 ? " Choose another `groups.output`."
-                                  : " Give each table its own `groups.output`: /Groups/{table}.");
+           advice_on_clash());
     };
-    for (const DatasetSpec& dataset : datasets) {
+    for (const DatasetSpec& dataset : outputs()) {
       if (!paths.insert(dataset.path).second) fail_at(dataset.path);
     }
-    for (const DatasetSpec& dataset : datasets) {
-      for (Path above = Path(dataset.path).parent_path(); above != "/";
-           above = above.parent_path()) {
+    for (const std::string& path : paths) {
+      for (Path above = Path(path).parent_path(); above != "/"; above = above.parent_path()) {
         if (paths.contains(above)) fail_at(above);
       }
     }

@@ -88,7 +88,9 @@ class Results {
       result.kind = GroupResult::Kind::number;
       result.aggregate = {Operation::first, value_type_of(key.type), key.offset};
       const ElementType& type = result.dataset.type;
-      const auto fits = [&](Index value) { return holds_value(type, value); };
+      const auto fits = [&](Index value) {
+        return meaning_of(type).boolean ? value == 0 || value == 1 : holds_value(type, value);
+      };
       if (most_groups_ > 0 && !(fits(groups_.range->begin) && fits(groups_.range->end - 1))) {
         result.dataset.type = element_type_of<std::int64_t>();
       }

@@ -112,15 +112,21 @@ void Steps::open_input(const Spec& spec, const Catalog& catalog) {
   std::erase_if(named.optional, [&](const std::string& name) {
     return holds(sorted, name) && !holds(added, name);
   });
+  // In `columns`, a subgroup may stand for added columns alone.
+  for (const std::string& name : spec.columns.value_or(Names())) {
+    const auto lies_in_it = [&](const std::string& one) { return one.starts_with(name + "/"); };
+    if (std::ranges::any_of(added, lies_in_it)) named.optional.push_back(name);
+  }
   input = open_files(reading, catalog, named);
 
   named_ = input->schema();
   named_.variables.reserve(named_.variables.size() + added.size());
   named_.reserved = labelled_names(named_);
-  if (!spec.columns) return;
-  // A column that is not read still has its name, unless it is the one that a join brings.
+  const Names read = names_of(named_.variables);
+  // A nested field, or a column that is not read, still has its name, unless a join brings it.
   for (const std::string& name : named_.offered) {
-    if (!holds(joined_paths, Path(named_.origin.group.path) / name))
+    if ((spec.columns || is_among(name, read)) &&
+        !holds(joined_paths, Path(named_.origin.group.path) / name))
       named_.reserved.push_back(name);
   }
 }

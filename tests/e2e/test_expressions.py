@@ -110,6 +110,37 @@ def test_missing_and_packed_values(user):
     assert list(user.read("some.h5", "ladle/permutation")) == [2, 3]
 
 
+def test_shapes_names_and_units_of_time(user):
+    mass, at = rng.random((4, 1)), rng.random((4, 3))
+    user.save("in.h5", mass=mass, at=at, inércia=[1, 2, 3, 4], s=[1, 2, 3, 4], ms=[2500] * 4)
+    with h5py.File(user.folder / "in.h5", "a") as file:
+        for unit in ("s", "ms"):
+            file[unit].attrs["dtype"] = f"datetime64[{unit}]"
+    wanted = {
+        "mass * at": mass * at,
+        "at - mass + inércia": at - mass + np.c_[1:5],
+        "at not in []": np.ones((4, 3), bool),
+        "s * 1000 < ms": [True, True, False, False],
+    }
+    mixed = ["s < ms", "ms - (s + 1)", "max(s, ms)", "s if s > 2 else ms"]
+    jobs = {f"m{i}": sort("in.h5", compute={"new": text}, by=[]) for i, text in enumerate(mixed)}
+    good = sort("in.h5", compute={f"f{i}": text for i, text in enumerate(wanted)}, by=[])
+    errors = run_jobs(user, jobs | {"out": good}, failing=jobs)
+    assert all("[s]" in errors[name] and "[ms]" in errors[name] for name in jobs)
+    for i, values in enumerate(wanted.values()):
+        assert np.array_equal(user.read("out.h5", f"f{i}"), values)
+
+
+def test_ranges_of_groups_beyond_their_key_or_the_disk(user):
+    user.save("in.h5", n=[3, 4, 5])
+    groups = {"range": [-1, 3], "rows": False}
+    run_jobs(user, {"out": sort("in.h5", compute={"big": "n > 3"}, by="big", groups=groups)})
+    assert user.read("out.h5", "ladle/groups/keys/big").tolist() == [-1, 0, 1, 2]
+    groups["range"] = [0, 2**48]
+    user.write_jobs(sort("in.h5", where="n > 3", by="n", groups=groups, output="vast.h5"))
+    assert "of disk space" in user.run(LADLE, "plan", "jobs.yaml", status=1)
+
+
 def test_what_is_written(user):
     n = 5000
     stars = np.zeros(n, [("id", "i4"), ("at", "f4", 2), ("mass", "f8")])

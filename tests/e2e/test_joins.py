@@ -165,6 +165,66 @@ def test_columns_of_pandas_and_astropy_keep_their_meaning(user):
     assert list(user.read("again.h5", "id")) == [3, 9, 1]
 
 
+def test_keys_of_pandas_tables_match_whatever_shares_their_block(user):
+    ours = pd.DataFrame({"id": [3, 1, 2], "tag": ["c", "a", "b"]})
+    theirs = pd.DataFrame({"key": [1, 2, 3], "n": [5, 6, 7], "name": ["c", "b", "a"]})
+    ours.to_hdf(user.folder / "in.h5", key="a", format="table", data_columns=True)
+    theirs.to_hdf(user.folder / "in.h5", key="b", format="table")
+    pairs = {"id": "key", "tag": "name"}
+    join = {"input": "in.h5:/b", "columns": "n"}
+    jobs = {
+        by: sort("in.h5:/a", join=join | {"by": by, "to": to}, by=[]) for by, to in pairs.items()
+    }
+    run_jobs(user, jobs)
+    for by, to in pairs.items():
+        wanted = ours.merge(theirs, "left", left_on=by, right_on=to)["n"]
+        assert list(user.read(f"{by}.h5", "n")) == list(wanted)
+
+
+def test_dates_of_different_units_match_as_instants(user):
+    rng = np.random.default_rng(4)
+    pairs = [("M8[D]", "M8[ns]"), ("M8[us]", "M8[s]"), ("M8[M]", "M8[h]"), ("M8[W]", "M8[Y]")]
+    pairs += [("M8[Y]", "M8[3M]"), ("m8[15m]", "m8[10m]"), ("m8[Y]", "m8[M]")]
+    jobs, wanted = {}, {}
+    for case, (ours, theirs) in enumerate(pairs):
+        a = np.append(rng.integers(-250, 250, 200), -(2**63)).view(ours)
+        b = np.unique(np.concatenate([a.astype(theirs), a.astype(theirs)[::2] + 1]))[::-1]
+        np.save(user.folder / f"a{case}.npy", a)
+        np.save(user.folder / f"b{case}.npy", b)
+        join = {"input": f"b{case}.npy", "by": "data", "row": "match", "missing": {}}
+        jobs[f"j{case}"] = sort(f"a{case}.npy", join=join, by=[])
+        common = "M8[D]" if ours == "M8[W]" else np.result_type(a, b)  # NumPy would take weeks
+        common = "m8[5m]" if ours == "m8[15m]" else common
+        same = a.astype(common)[:, None] == b.astype(common)
+        wanted[f"j{case}"] = np.where(same.any(1), same.argmax(1), -1)
+    # In nanoseconds, this many seconds would wrap around to 0.
+    np.save(user.folder / "far.npy", np.array([2**55, 0], "M8[s]"))
+    np.save(user.folder / "near.npy", np.array([0], "M8[ns]"))
+    far = join | {"input": "near.npy", "columns": "data", "prefix": "t", "missing": {"data": "NaT"}}
+    jobs["far"], wanted["far"] = sort("far.npy", join=far, by=[]), [-1, 0]
+    jobs["months"] = sort("a6.npy", join=join | {"input": "b5.npy"}, by=[])
+    jobs["kinds"] = sort("a5.npy", join=join | {"input": "b0.npy"}, by=[])
+    errors = run_jobs(user, jobs, failing=["months", "kinds"])
+    assert "timedelta64[Y]" in errors["months"] and "datetime64[ns]" in errors["kinds"]
+    for name, match in wanted.items():
+        assert max(match) >= 0 and np.array_equal(user.read(f"{name}.h5", "match"), match), name
+    assert list(user.read("far.h5", "tdata")) == [-(2**63), 0]
+
+
+def test_names_with_paths(user):
+    records = np.array([(2, (0.5,)), (1, (1.5,))], [("id", "i4"), ("at", [("x", "f8")])])
+    user.save("in.h5", records=records, **{"a/id": [2, 1], "b/id": [1, 2], "b/at/x": [8, 9]})
+    join = {"input": "in.h5:/b", "by": "id"}
+    jobs = {
+        "subgroup": sort("in.h5:/a", join=join, columns="at", by=[]),
+        "nested": sort("in.h5:/records", join=join, by=[]),
+        "own": sort("in.h5:/a", compute={"ladle": "1"}, by=[]),
+    }
+    errors = run_jobs(user, jobs, failing=["nested", "own"])
+    assert list(user.read("subgroup.h5", "at/x")) == [9, 8]
+    assert "taken" in errors["nested"] and "another name" in errors["own"]
+
+
 def test_tables_take_turns_with_the_scratch_space(user):
     """One table's join needs much of it, and the other's runs do."""
     rng, n = np.random.default_rng(3), 20_000
