@@ -29,6 +29,7 @@ Json describe(const ElementType& type) {
   }
   if (!type.meaning) return json;
   json.update({{"time", meaning.time}, {"mask", meaning.mask}, {"labels", meaning.labels}});
+  json["zone"] = zone_of(meaning);
   if (meaning.is_packed()) json["packing"] = {meaning.scale, meaning.offset};
   const auto number = [&](Meaning::Number value) {
     return !type.is_integer() || !holds_value(type, value) ? Json(static_cast<double>(value))

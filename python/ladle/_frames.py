@@ -84,8 +84,8 @@ def _restored(values: Any, origin: Origin | None) -> Any:
         if column.dtype.kind in "iub":
             column = column.convert_dtypes()
         column = column.where(~missing, None if column.dtype == object else np.nan)
-    if zone_of(dtype) is not None:
-        column = column.dt.tz_localize("UTC").dt.tz_convert(zone_of(dtype))
+    if zone := zone_of(dtype) or (origin and origin.zone):
+        column = column.dt.tz_localize("UTC").dt.tz_convert(zone)
     is_ours = dtype is None or (isinstance(dtype, np.dtype) and dtype.kind != "O")
     return column if is_ours else column.astype(dtype)
 
@@ -111,6 +111,8 @@ def make_frame(datasets: dict[str, Dataset], origins: Origins) -> pd.DataFrame:
     columns = {}
     for name in dict.fromkeys(name for name in (*origins, *shown) if name in shown):
         values, labels, origin = shown[name], plain[name].type.get("labels"), origins.get(name)
+        if zone := plain[name].type.get("zone"):
+            origin = replace(origin or Origin(name), zone=zone)
         if values.ndim == 1 and not labels:
             columns[origin.label if origin else name] = _restored(values, origin)
             continue

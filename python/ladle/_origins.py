@@ -24,6 +24,7 @@ class Origin:
     ends_in_nul: bool = False  # some of those do, which their padding hides
     may_be_blank: bool = True  # of text
     blank_is_missing: bool = False
+    zone: str | None = None  # that a file gave its times
 
 
 Origins = dict[str, Origin]

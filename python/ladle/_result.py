@@ -8,7 +8,7 @@ from ._columns import stored_values
 from ._errors import Error
 from ._gpu import Library
 from ._memory import Dataset, Memory, as_shown
-from ._origins import Origins
+from ._origins import Origin, Origins
 from ._uses import listed, map_at
 
 if TYPE_CHECKING:
@@ -183,6 +183,11 @@ class Result(Mapping[str, Any]):
                 from ._frames import make_column
 
                 columns[name] = make_column(name, datasets, origins[name])
+        origins = origins | {
+            name: Origin(name, zone=one.type["zone"])
+            for name, one in datasets.items()
+            if one.type.get("zone")
+        }
         name, values = next(iter(columns.items()))
         are_records = bool(getattr(values.dtype, "names", None))
         return values if len(columns) == 1 and (are_records or name == "data") else columns, origins

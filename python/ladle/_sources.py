@@ -261,7 +261,7 @@ class Sources:
         for name in earlier.keys() & table.origins.keys():
             was = earlier[name]
             table.origins[name] = replace(
-                table.origins[name], label=was.label, is_index=was.is_index
+                table.origins[name], label=was.label, is_index=was.is_index, zone=was.zone
             )
         self.behind |= table.behind
         self.warnings += table.warnings

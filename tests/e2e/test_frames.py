@@ -1,5 +1,6 @@
 """Columns as real files hold them, and outputs that their usual readers open."""
 
+import json
 import shutil
 
 import anndata
@@ -13,6 +14,7 @@ import tables
 from anndata.experimental import read_elem, write_elem
 from jobs import order_of, run_jobs, sort
 from pandas.testing import assert_frame_equal, assert_series_equal
+from user import LADLE
 
 FRAME = pd.DataFrame(
     {
@@ -206,6 +208,45 @@ def test_a_whole_anndata_file_follows_its_observations(user):
     assert np.array_equal(got.X, expected.X) and np.array_equal(
         got.obsm["umap"], expected.obsm["umap"]
     )
+
+
+@pytest.mark.filterwarnings("error::anndata._warnings.OldFormatWarning")
+def test_a_file_named_h5ad_opens_as_any_other(user):
+    obs = pd.DataFrame({"k": [2, 0, 1], "n": [1, 3, 2]}, [*"abc"])
+    cells = anndata.AnnData(np.arange(6, dtype="f4").reshape(3, 2), obs, uns={"note": "kept"})
+    cells.write(user.folder / "in.h5ad")
+    user.write_jobs(
+        sort("in.h5ad", by="obs/k", copy="/", output="k.h5ad"),
+        sort("k.h5ad", by="obs/n", copy="/", output="n.h5ad"),
+        sort("in.h5ad", by="obs/k", copy="/", skip=["/uns"], output="bare.h5ad"),
+        sort("in.h5ad", by="obs/k", copy="/", permutation=True, output="extras.h5ad"),
+    )
+    user.run(LADLE, "run", "jobs.yaml")
+    for name, order in {"k": [1, 2, 0], "n": [0, 2, 1], "bare": [1, 2, 0]}.items():
+        got = anndata.read_h5ad(user.folder / f"{name}.h5ad")
+        assert got.obs.equals(obs.iloc[order]) and np.array_equal(got.X, cells.X[order])
+        assert got.uns.get("note") == (None if name == "bare" else "kept")
+        assert json.loads(got.uns["ladle"]["report"])["name"] == name
+    assert list(user.read("extras.h5ad", "ladle/permutation")) == [1, 2, 0]
+    assert user.run(LADLE, "run", "jobs.yaml").count("up_to_date") == 4
+
+
+def test_pandas_opens_an_index_of_periods(user):
+    frame = pd.DataFrame({"k": [3, 1, 2]}, pd.period_range("2020", periods=3, freq="M"))
+    frame.to_hdf(user.folder / "in.h5", key="df")
+    run_jobs(user, {"out": sort("in.h5:/df", by="k", output="out.h5:/df")})
+    assert_frame_equal(pd.read_hdf(user.folder / "out.h5", "df"), frame.sort_values("k"))
+
+
+def test_a_copied_netcdf_dimension_does_not_become_a_variable(user):
+    with netCDF4.Dataset(user.folder / "in.nc", "w") as file:
+        for group, size in ((file, 3), (file.createGroup("site"), 2)):
+            group.createDimension("n", size)
+            group.createVariable("k", "i4", ["n"])[:] = range(size, 0, -1)
+    assert run_jobs(user, {"out": sort("in.nc", by="k", copy="/")}) == {"out": []}
+    with netCDF4.Dataset(user.folder / "out.h5") as file:
+        assert list(file.variables) == list(file["site"].variables) == ["k"]
+        assert list(file["k"][:]) == [1, 2, 3] and list(file["site/k"][:]) == [2, 1]
 
 
 def test_pytables_opens_a_table_sorted_by_its_times(user):

@@ -38,7 +38,7 @@ std::optional<std::string> own_conflict(const ElementType& one, const ElementTyp
   }
   for (const auto& [name, value] : a.terms) {
     const auto theirs = b.terms.find(name);
-    if (theirs == b.terms.end() || theirs->second == value) continue;
+    if (theirs == b.terms.end() || theirs->second == value || name == zone_term) continue;
     return differ(name, excerpt(value), excerpt(theirs->second));
   }
   if (a.scale != b.scale) return differ("scale_factor", a.scale, b.scale);
@@ -104,6 +104,15 @@ bool read_as_time(ElementType& type, std::string_view dtype) {
   meaning.time = fmt::format("{}[{}]", dates ? "datetime64" : "timedelta64", unit);
   meaning.add_missing(std::numeric_limits<std::int64_t>::min());
   return true;
+}
+
+std::string zone_of(const Meaning& meaning) {
+  const auto zone = meaning.terms.find(zone_term);
+  return zone != meaning.terms.end() && !meaning.time.empty() ? zone->second : "";
+}
+
+void set_zone(ElementType& type, const std::string& zone) {
+  if (!zone.empty() && !meaning_of(type).time.empty()) edit_meaning(type).terms[zone_term] = zone;
 }
 
 std::optional<std::string> conflict_between(const ElementType& a, const ElementType& b) {

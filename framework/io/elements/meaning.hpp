@@ -76,6 +76,12 @@ bool holds_value(const ElementType& integers, Meaning::Number value);
 // them: "M8[s]", "timedelta64", "datetime64[ns, UTC]".
 bool read_as_time(ElementType& type, std::string_view dtype);
 
+// Times with a zone are counted in UTC. The zone only says how to show them, so unlike other terms
+// it may differ between numbers that are mixed. Local times have none, nor has what is no time.
+inline constexpr const char* zone_term = "timezone";
+std::string zone_of(const Meaning& meaning);
+void set_zone(ElementType& type, const std::string& zone);
+
 // In what two types' values cannot be mixed, as in "units: "m" and "km"", if in anything.
 std::optional<std::string> conflict_between(const ElementType& a, const ElementType& b);
 

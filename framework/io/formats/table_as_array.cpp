@@ -44,12 +44,34 @@ FoundArray matrix_of(const TableFile& file, const std::vector<Index>& chosen, bo
   return matrix;
 }
 
+// Whether a column keeps its own type: it has no nulls, and one type in all parts.
+bool keeps_type(const std::vector<TableFile>& files, const Source& source) {
+  const TableColumn& first = files[0].columns[chosen_columns(files[0], source)[0]];
+  return std::ranges::all_of(files, [&](const TableFile& file) {
+    const TableColumn& column = file.columns[chosen_columns(file, source)[0]];
+    return !column.has_nulls && same_layout(column.type, first.type);
+  });
+}
+
+void require_same_times(const TableFile& first, const TableFile& file, const Source& source) {
+  const std::vector<Index> ours = chosen_columns(first, source),
+                           theirs = chosen_columns(file, source);
+  for (std::size_t i = 0; i < ours.size(); ++i) {
+    const TableColumn& column = first.columns[ours[i]];
+    if (const auto difference = difference_in_times(column, file.columns[theirs[i]])) {
+      fail("{} and {} are not parts of one matrix, since their column {} differs in {}.",
+           first.where, file.where, column.name, *difference);
+    }
+  }
+}
+
 }  // namespace
 
 ArrayPtr open_table_as_array(const std::vector<TablePart>& parts,
                              const std::vector<std::string>& warnings) {
   const Source& source = parts.front().source;
   const std::vector<TableFile> files = open_table_files(parts, std::nullopt);
+  const bool as_numbers = !files.empty() && !keeps_type(files, source);
   const auto joined = std::make_shared<JoinedStorage>();
   std::optional<FoundArray> whole;
   std::vector<std::string> first_names;
@@ -58,7 +80,7 @@ ArrayPtr open_table_as_array(const std::vector<TablePart>& parts,
     std::vector<std::string> names;
     names.reserve(chosen.size());
     for (const Index index : chosen) names.push_back(file.columns[index].name);
-    const FoundArray part = matrix_of(file, chosen, file.columns[chosen[0]].has_nulls);
+    const FoundArray part = matrix_of(file, chosen, as_numbers);
     if (!whole) {
       whole = part;
       first_names = names;
@@ -69,6 +91,7 @@ ArrayPtr open_table_as_array(const std::vector<TablePart>& parts,
       fail("{} and {} differ in their columns, so they are not parts of one matrix.",
            files.front().where, file.where);
     }
+    require_same_times(files.front(), file, source);
     joined->append(part.storage, file.rows);
   }
   if (!whole) fail("no file matches {}. Check the path.", source.file.string());

@@ -19,33 +19,18 @@ namespace {
 using Form = TableColumn::Form;
 using Kind = ElementType::Kind;
 
-// A name becomes a path in the output, so it must be one, and no other column's or its group's.
 void make_names_paths(TableFile& file) {
-  std::set<std::string> given, taken;
-  for (const TableColumn& column : file.columns) given.insert(column.name);
-  for (std::size_t index = 0; index < file.columns.size(); ++index) {
+  std::vector<std::string> names;
+  names.reserve(file.columns.size());
+  for (const TableColumn& column : file.columns) names.push_back(column.name);
+  names = as_paths(names);
+  for (std::size_t index = 0; index < names.size(); ++index) {
     TableColumn& column = file.columns[index];
-    std::string name = column.name.empty() ? fmt::format("f{}", index) : column.name;
-    const std::string padded = "/" + name + "/";
-    bool is_path = padded.find("//") == std::string::npos &&
-                   padded.find("/./") == std::string::npos &&
-                   padded.find("/../") == std::string::npos;
-    for (auto at = name.find('/'); at != std::string::npos; at = name.find('/', at + 1)) {
-      is_path &= !given.contains(name.substr(0, at));
-    }
-    for (char& letter : name) {
-      if (letter == '\0' || (!is_path && (letter == '/' || letter == '.'))) letter = '_';
-    }
-    const std::string stem = name;
-    for (int copy = 1; taken.contains(name) || (name != column.name && given.contains(name));
-         ++copy) {
-      name = fmt::format("{}.{}", stem, copy);
-    }
-    if (name != column.name && !column.name.empty()) {
+    if (names[index] != column.name && !column.name.empty()) {
       column.warnings.push_back(fmt::format("{}: column {}, {}, is called {} here.", file.where,
-                                            index + 1, excerpt(column.name), name));
+                                            index + 1, excerpt(column.name), names[index]));
     }
-    column.name = *taken.insert(name).first;
+    column.name = names[index];
   }
 }
 
@@ -56,6 +41,7 @@ void reconcile(const std::vector<TableColumn*>& parts, Index rows, const std::st
   for (const TableColumn* part : parts) {
     model.has_nulls |= part->has_nulls;
     model.string_bytes += part->string_bytes;
+    model.shortest_with_nul = std::min(model.shortest_with_nul, part->shortest_with_nul);
     if (part->type.size == 0 || (is_typed && part->type.size <= model.type.size)) continue;
     is_typed = true;
     model.type = part->type;
@@ -72,6 +58,12 @@ void reconcile(const std::vector<TableColumn*>& parts, Index rows, const std::st
     }
     if (part->type.kind == Kind::string && model.type.kind == Kind::string) part->type = model.type;
   }
+  if (model.shortest_with_nul < model.type.size) {
+    parts.front()->warnings.push_back(fmt::format(
+        "{}: the column {} has values that end in NUL, which the padding to {} bytes hides. Those "
+        "that differ only there become equal.",
+        where, parts.front()->name, model.type.size));
+  }
   const double padded = static_cast<double>(rows) * static_cast<double>(model.type.size);
   if (model.type.kind == Kind::string && padded > MiB && model.type.size > 64 &&
       padded > 8.0 * static_cast<double>(model.string_bytes)) {
@@ -79,6 +71,35 @@ void reconcile(const std::vector<TableColumn*>& parts, Index rows, const std::st
         "{}: the column {} holds {} of text, but each value is padded to the longest, of {} bytes. "
         "If it is not needed, leave it out with `columns`.",
         where, parts.front()->name, format_size(model.string_bytes), model.type.size));
+  }
+}
+
+// What a table's parts can differ in, and their arrays do not show: floats have no mask, and local
+// times count as zoned ones do.
+void refuse_unlike_parts(std::vector<TableFile>& files) {
+  std::map<std::string, std::pair<const TableFile*, const TableColumn*>> first_parts;
+  std::map<std::string, std::string> problems;
+  for (const TableFile& file : files) {
+    for (const TableColumn& column : file.columns) {
+      if (!column.problem.empty()) continue;
+      const auto [first_file, first] =
+          first_parts.try_emplace(column.name, &file, &column).first->second;
+      auto difference = difference_in_times(*first, column);
+      if ((first->type.kind == Kind::floating) != (column.type.kind == Kind::floating)) {
+        difference = fmt::format("type: {} and {}", first->type.name(), column.type.name());
+      }
+      if (!difference) continue;
+      problems.try_emplace(
+          column.name,
+          fmt::format("{} and {} cannot be joined, since their column {} differs in {}. Save them "
+                      "alike.",
+                      first_file->where, file.where, column.name, *difference));
+    }
+  }
+  for (TableFile& file : files) {
+    for (TableColumn& column : file.columns) {
+      if (problems.contains(column.name)) column.problem = problems[column.name];
+    }
   }
 }
 
@@ -135,6 +156,45 @@ Entry entry_of(const TableFile& file, const Source& source) {
 
 }  // namespace
 
+std::vector<std::string> as_paths(const std::vector<std::string>& names) {
+  const std::set<std::string> given(names.begin(), names.end());
+  std::set<std::string> taken{"ladle"};  // an output's own group
+  std::vector<std::string> paths;
+  paths.reserve(names.size());
+  for (const std::string& own : names) {
+    std::string name = own.empty() ? fmt::format("f{}", paths.size()) : own;
+    const std::string padded = "/" + name + "/";
+    bool is_path = padded.find("//") == std::string::npos &&
+                   padded.find("/./") == std::string::npos &&
+                   padded.find("/../") == std::string::npos && !name.starts_with("ladle/");
+    for (auto at = name.find('/'); at != std::string::npos; at = name.find('/', at + 1)) {
+      is_path &= !given.contains(name.substr(0, at));
+    }
+    for (char& letter : name) {
+      if (letter == '\0' || (!is_path && (letter == '/' || letter == '.'))) letter = '_';
+    }
+    const std::string stem = name;
+    for (int copy = 1; taken.contains(name) || (name != own && given.contains(name)); ++copy) {
+      name = fmt::format("{}.{}", stem, copy);
+    }
+    paths.push_back(*taken.insert(name).first);
+  }
+  return paths;
+}
+
+std::optional<std::string> difference_in_times(const TableColumn& a, const TableColumn& b) {
+  const Meaning& ours = meaning_of(a.type);
+  const Meaning& theirs = meaning_of(b.type);
+  const auto both = [](const char* what, const std::string& x, const std::string& y) {
+    return fmt::format("{}: {} and {}", what, x.empty() ? "none" : x, y.empty() ? "none" : y);
+  };
+  if (ours.time != theirs.time) {
+    return both("the unit of its dates or durations (dtype)", ours.time, theirs.time);
+  }
+  if (zone_of(ours).empty() == zone_of(theirs).empty()) return std::nullopt;
+  return both("its time zone", zone_of(ours), zone_of(theirs));
+}
+
 std::vector<TableFile> open_table_files(const std::vector<TablePart>& parts, const Needed& needed) {
   std::vector<TablePart> texts, others;
   for (const TablePart& part : parts) (part.is_text() ? texts : others).push_back(part);
@@ -159,7 +219,8 @@ std::vector<TableFile> open_table_files(const std::vector<TablePart>& parts, con
 }
 
 std::vector<Entry> open_table(const std::vector<TablePart>& parts, const Needed& needed) {
-  const std::vector<TableFile> files = open_table_files(parts, needed);
+  std::vector<TableFile> files = open_table_files(parts, needed);
+  refuse_unlike_parts(files);
   std::vector<Entry> entries;
   entries.reserve(files.size());
   for (std::size_t i = 0; i < files.size(); ++i)

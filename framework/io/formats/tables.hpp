@@ -46,8 +46,9 @@ struct TableColumn {
   ElementType type;     // of size 0 if it has only nulls, and so takes that of other parts
   Shape row_shape;
   bool has_nulls = false;
-  Bytes string_bytes = 0;  // of all, without padding
-  bool is_index = false;   // it labels the rows, so a matrix leaves it out
+  Bytes string_bytes = 0;               // of all, without padding
+  Bytes shortest_with_nul = INT64_MAX;  // of the strings that end in one
+  bool is_index = false;                // it labels the rows, so a matrix leaves it out
   std::vector<std::string> warnings;
   Open open;
 };
@@ -70,6 +71,13 @@ void add_partitions(const std::vector<TablePart>& parts, std::vector<TableFile>&
 
 // The parts' files, whose columns agree in all that no single file can decide.
 std::vector<TableFile> open_table_files(const std::vector<TablePart>& parts, const Needed& needed);
+
+// What a job calls columns of these names. Each becomes a path in the output, so it must be one,
+// and no other column's or its group's.
+std::vector<std::string> as_paths(const std::vector<std::string>& names);
+
+// In what the same numbers in two parts of a column would be other times, if in anything.
+std::optional<std::string> difference_in_times(const TableColumn& a, const TableColumn& b);
 
 // The column in one of its forms.
 FoundArray found_column(const TableFile& file, const TableColumn& column, TableColumn::Form form);

@@ -12,6 +12,8 @@ namespace {
 
 constexpr int gzip_level = 4;  // only recorded: readers need no level
 
+constexpr const char* anndata_provenance = "/uns/ladle";
+
 // Past eight attributes, the library would move them out of the object's header. Its releases
 // before 2024 crash as they copy an object with a string among those, as h5copy and h5py's copy()
 // do.
@@ -123,6 +125,12 @@ Id Writer::create_growing(const DatasetSpec& dataset, const Chunking& chunking) 
 }
 
 Id Writer::create_dataset(const DatasetSpec& dataset, hid_t space, hid_t creation) {
+  if (dataset.path == "/ladle") {
+    fail(
+        "{0} cannot hold a column named /ladle, which is Ladle's own group. Write to a group, as "
+        "with `output: {0}:/sorted`.",
+        shown_.string());
+  }
   take_groups(dataset.attributes_from, dataset.path);
   make_room_for(dataset.path);
   prepare_meaning(creation, dataset.type);
@@ -151,6 +159,7 @@ void Writer::copy_object(const ObjectName& from, const std::string& path, Links 
   const unsigned expand = links == Links::expanded ? H5O_COPY_EXPAND_SOFT_LINK_FLAG : 0;
   check(H5Pset_copy_object(options, expand | H5O_COPY_WITHOUT_ATTR_FLAG));
   const Id source = open_source(from);
+  if (is_bare_dimension(Attributes(source))) return;
   require_filters(source);
   check(H5Ocopy(source, ".", file_, path.c_str(), options, link_creation_));
 
@@ -161,8 +170,12 @@ void Writer::copy_object(const ObjectName& from, const std::string& path, Links 
     H5L_info_t link;
     check(H5Lget_info(copy, member.c_str(), &link, H5P_DEFAULT));
     if (link.type != H5L_TYPE_HARD) continue;
-    complete_copy({from.file, from.path + "/" + member}, open_object(source, member),
-                  open_object(copy, member));
+    const Id theirs = open_object(source, member);
+    if (is_bare_dimension(Attributes(theirs))) {
+      check(H5Ldelete(copy, member.c_str(), H5P_DEFAULT));
+    } else {
+      complete_copy({from.file, from.path + "/" + member}, theirs, open_object(copy, member));
+    }
   }
 }
 
@@ -184,6 +197,7 @@ void Writer::set_attribute(const Attribute& attribute) {
 void Writer::close(const Provenance& provenance) {
   const Session session("write " + shown_.string());
   complete_tables();
+  const bool has_extras = !open_object(file_, "/ladle").empty();  // which jobs look for there
   {
     const Id group = require_group("/ladle");
     hdf5::set_attribute(group, "format_version", std::int64_t{output_format_version});
@@ -196,6 +210,9 @@ void Writer::close(const Provenance& provenance) {
         H5Dcreate2(group, "report", type, make_space({}), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
     const char* const text = provenance.report.c_str();
     check(H5Dwrite(report, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, &text));
+  }
+  if (!has_extras && lower_case(shown_.extension().string()) == ".h5ad") {
+    move_into_anndata(file_, "/ladle", anndata_provenance);
   }
   check(H5Fclose(file_.release()));
 }
@@ -234,7 +251,9 @@ std::optional<Provenance> read_provenance(const Path& file) try {
   using namespace hdf5;
   if (std::error_code ignored; !std::filesystem::is_regular_file(file, ignored)) return {};
   const Session session("read " + file.string());
-  const Id group = open_object(open_file(file), "/ladle");
+  const Id opened = open_file(file);
+  Id group = open_object(opened, "/ladle");
+  if (group.empty()) group = open_object(opened, anndata_provenance);
   if (group.empty() || !get_attribute(group, "format_version")) return std::nullopt;
   return Provenance{text_attribute(group, "group"), text_attribute(group, "fingerprint"),
                     read_report(group), text_attribute(group, "inputs")};

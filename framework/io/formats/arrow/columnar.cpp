@@ -9,6 +9,7 @@
 #include "framework/io/elements/enums.hpp"
 #include "framework/io/elements/meaning.hpp"
 #include "framework/io/formats/arrow/column_storage.hpp"
+#include "framework/io/formats/arrow/pandas_index.hpp"
 
 namespace ladle {
 namespace {
@@ -23,7 +24,8 @@ ElementType type_of(const Column& column, Bytes longest) {
   if (column.kind == Column::Kind::boolean) return hdf5::boolean_type();
   if (column.kind == Column::Kind::text) return hdf5::utf8_type(std::max<Bytes>(longest, 1));
   if (column.kind == Column::Kind::bytes) return {Kind::string, std::max<Bytes>(longest, 1)};
-  if (read_as_time(type, column.time)) share_meanings(type);
+  if (read_as_time(type, column.time)) set_zone(type, column.zone);
+  share_meanings(type);
   return type;
 }
 
@@ -31,8 +33,7 @@ bool is_needed(const std::string& column, const Source& source, const Needed& ne
   const std::string path = source.path.empty() ? "" : source.path.substr(1);
   if (!path.empty()) return names_column(path, column);
   const auto means = [&](const std::string& name) {
-    return names_column(name, column) || name.starts_with(column + "_missing") ||
-           name.starts_with(column + ".");
+    return names_column(name, column) || name.starts_with(column + "_missing");
   };
   return !needed || std::any_of(needed->begin(), needed->end(), means);
 }
@@ -44,8 +45,12 @@ class Inspection {
     const std::vector<Column>& columns = file_->reader->columns();
     found_.resize(columns.size());
     rows_.resize(file_->reader->groups(), -1);
+    std::vector<std::string> names;
+    names.reserve(columns.size());
+    for (const Column& column : columns) names.push_back(column.name);
+    names = as_paths(names);
     for (Index i = 0; i < std::ssize(columns); ++i) {
-      if (columns[i].problem.empty() && is_needed(columns[i].name, part.source, needed)) {
+      if (columns[i].problem.empty() && is_needed(names[i], part.source, needed)) {
         wanted_.push_back(i);
       }
     }
@@ -87,6 +92,7 @@ class Inspection {
                     .rows = file_->starts.back(),
                     .held_bytes = file_->reader->held_bytes()};
     for (Index i = 0; i < std::ssize(found_); ++i) table.columns.push_back(describe(i, table));
+    apply_pandas_index(file_->reader->pandas_metadata(), table);
     return table;
   }
 
@@ -126,6 +132,7 @@ class Inspection {
     facts.has_nulls |= more.has_nulls;
     facts.longest = std::max(facts.longest, more.longest);
     facts.string_bytes += more.string_bytes;
+    facts.shortest_with_nul = std::min(facts.shortest_with_nul, more.shortest_with_nul);
   }
 
   TableColumn describe(Index index, const TableFile& table) const {
@@ -136,6 +143,7 @@ class Inspection {
                           .problem = found_[index].problem,
                           .has_nulls = facts.has_nulls,
                           .string_bytes = facts.string_bytes,
+                          .shortest_with_nul = facts.shortest_with_nul,
                           .is_index = column.name.starts_with("__index_level_")};
     const std::string subject = fmt::format("the column {} of {}", column.name, table.where);
     if (!column.problem.empty()) {

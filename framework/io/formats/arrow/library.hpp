@@ -24,6 +24,7 @@ struct Column {
   Kind kind = Kind::null;
   Bytes size = 0;    // of a value, or of the string_view that stands for text and bytes
   std::string time;  // NumPy's name for dates and durations
+  std::string zone;  // of timestamps, which are then in UTC
   bool is_list = false;
   bool is_rounded = false;  // decimals with more digits than a double has
   std::string problem;      // why it cannot be read
@@ -47,6 +48,7 @@ struct Facts {
   bool has_nulls = false;
   Bytes longest = 0;  // of strings
   Bytes string_bytes = 0;
+  Bytes shortest_with_nul = INT64_MAX;  // of the strings that end in one
 };
 
 // An open file. Its reads go through Ladle, which words their errors.
@@ -64,6 +66,7 @@ class ColumnFile {
   virtual const std::vector<Column>& columns() const = 0;
   virtual Index groups() const = 0;
   virtual Bytes held_bytes() const = 0;
+  virtual std::string_view pandas_metadata() const = 0;  // JSON, or empty
 
   // Reads the values only where the metadata does not tell.
   virtual Facts inspect(const Input& input, Index column, Index group) const = 0;

@@ -8,6 +8,8 @@
 #include <chrono>
 #include <ctime>
 
+#include "framework/core/text.hpp"
+
 namespace ladle::delimited {
 namespace {
 
@@ -22,6 +24,7 @@ constexpr std::array usual_dates{"%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d",  "%d.%m.%Y"
 constexpr std::array usual_times{" %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p"};
 
 constexpr auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+constexpr auto is_letter = [](char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; };
 
 bool take(std::string_view& cell, std::string_view start) {
   if (!cell.starts_with(start)) return false;
@@ -124,6 +127,31 @@ std::optional<bool> truth_of(std::string_view cell) {
   return std::nullopt;
 }
 
+// In full, or cut to three letters.
+bool is_word_of_dates(std::string_view word) {
+  constexpr std::array words{"january"sv,  "february"sv, "march"sv,    "april"sv,     "may"sv,
+                             "june"sv,     "july"sv,     "august"sv,   "september"sv, "october"sv,
+                             "november"sv, "december"sv, "monday"sv,   "tuesday"sv,   "wednesday"sv,
+                             "thursday"sv, "friday"sv,   "saturday"sv, "sunday"sv,    "am"sv,
+                             "pm"sv,       "utc"sv,      "gmt"sv};
+  const std::string lower = lower_case(word);
+  return std::any_of(words.begin(), words.end(), [&](std::string_view whole) {
+    return lower == whole || lower == whole.substr(0, 3);
+  });
+}
+
+// ISO 8601, also with its zone set off by a space, as databases and git write it.
+auto iso_time_of(const columnar::Library& arrow, std::string_view cell, int digits) {
+  constexpr std::size_t date_size = 10;
+  const auto time = arrow.parse_time(cell, digits);
+  const std::size_t space = time ? 0 : cell.rfind(' ');
+  if (space <= date_size || space >= longest_spelling) return time;
+  const std::string_view zone = cell.substr(space + 1);
+  const bool is_utc = zone == "UTC" || zone == "GMT";
+  if (!is_utc && !zone.starts_with('+') && !zone.starts_with('-')) return time;
+  return arrow.parse_time(std::string(cell.substr(0, space)).append(is_utc ? "Z" : zone), digits);
+}
+
 struct Moment {
   std::int64_t seconds = 0;
   bool has_time = false;
@@ -175,12 +203,19 @@ bool names_null(std::string_view cell) {
 }
 
 bool looks_numeric(std::string_view cell) {
-  const auto belongs = [](char c) {
+  const auto is_mark = [](char c) {
     return is_digit(c) || (c & 0x80) != 0 ||
            " +-.,:/'$%()<>TZeE"sv.find(c) != std::string_view::npos;
   };
-  return std::all_of(cell.begin(), cell.end(), belongs) &&
-         std::any_of(cell.begin(), cell.end(), is_digit);
+  if (std::none_of(cell.begin(), cell.end(), is_digit)) return false;
+  while (!cell.empty()) {
+    const std::string_view word(cell.begin(),
+                                std::find_if_not(cell.begin(), cell.end(), is_letter));
+    const std::string_view next = word.empty() ? cell.substr(0, 1) : word;
+    if (!std::all_of(next.begin(), next.end(), is_mark) && !is_word_of_dates(word)) return false;
+    cell.remove_prefix(next.size());
+  }
+  return true;
 }
 
 CellReader::CellReader(const columnar::Library& arrow, const std::string& date_format)
@@ -205,7 +240,7 @@ Readings CellReader::time_readings(std::string_view cell, Readings among, Traits
       std::find_if_not(fraction.begin(), fraction.end(), is_digit) - fraction.begin();
   const int digits = has_point ? static_cast<int>(std::min<Index>(round_up(given, 3), 9)) : 0;
   Readings found = 0;
-  if (const auto time = arrow_.parse_time(cell, digits)) {
+  if (const auto time = iso_time_of(arrow_, cell, digits)) {
     found = only(time->has_zone ? zoned_time : local_time);
     if (cell.size() > date_size) traits.time_digits = std::max(traits.time_digits, digits);
     traits.far_year |= cell < "1678" || cell >= "2262";
@@ -233,7 +268,7 @@ std::optional<std::int64_t> CellReader::to_integer(std::string_view cell, int re
     const auto moment = moment_of(cell, format_of(reading));
     return moment ? std::optional(moment->seconds / unit) : std::nullopt;
   }
-  const auto time = arrow_.parse_time(cell, std::max(time_digits, 0));
+  const auto time = iso_time_of(arrow_, cell, std::max(time_digits, 0));
   return time ? std::optional(time->ticks / unit) : std::nullopt;
 }
 

@@ -47,7 +47,7 @@ struct Traits {
 // NA and the like, which are nulls except among text.
 bool names_null(std::string_view cell);
 
-// Whether it has digits, and otherwise only what goes with numbers and dates.
+// Whether it has digits, and otherwise only the marks and words that go with numbers and dates.
 bool looks_numeric(std::string_view cell);
 
 // Its cells are trimmed, and not null.

@@ -148,11 +148,16 @@ class Surveyor {
     if (line.kind != Line::Kind::row) return true;
     const Index cells = std::ssize(file.cells_of(line.text, file.dialect));
     if (cells == file.dialect.columns) return true;
+    const Index first_line = file.line_at(heading.first_line);
+    const bool may_have_labels =
+        !heading.names.empty() && cells == file.dialect.columns + 1 && number() == first_line + 1;
     fail(
         "{}:{}: the row {} has {} cells, but line {} has {}. If the file is not broken, give its "
-        "`delimiter`, or the lines to `skip` above it.",
-        file.name, number(), excerpt(line.text), cells, file.line_at(heading.first_line),
-        file.dialect.columns);
+        "`delimiter`, or the lines to `skip` above it.{}",
+        file.name, number(), excerpt(line.text), cells, first_line, file.dialect.columns,
+        may_have_labels ? " If each row starts with a label, as R's write.table saves them, give "
+                          "that column a name too (col.names = NA)."
+                        : "");
   });
   fail("{}:{}: the rows from here on cannot be parsed.", file.name, file.line_at(block.begin));
 }

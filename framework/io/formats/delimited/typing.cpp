@@ -23,6 +23,7 @@ ElementType type_of(int reading, int time_digits, Bytes longest) {
   ElementType type = element_type_of<std::int64_t>();
   constexpr std::array units{"M8[s]", "M8[ms]", "M8[us]", "M8[ns]"};
   if (reading > boolean) read_as_time(type, time_digits < 0 ? "M8[D]" : units.at(time_digits / 3));
+  if (reading == zoned_time) set_zone(type, "UTC");
   share_meanings(type);
   return type;
 }
@@ -43,6 +44,8 @@ class Judge {
   Verdict verdict(const std::string& name, const Evidence& evidence) const {
     Verdict verdict{.time_digits = evidence.traits.time_digits};
     if (!is_told_text(name)) choose(name, evidence, verdict);
+    // A format gives whole seconds, whatever fraction ISO 8601 would find in the same cells.
+    if (verdict.reading >= first_date) verdict.time_digits = std::min(verdict.time_digits, 0);
     TableColumn& column = verdict.column;
     column.type = type_of(verdict.reading, verdict.time_digits, evidence.longest);
     column.has_nulls = evidence.has_empty || (evidence.has_named_null && verdict.reading != text);

@@ -69,7 +69,7 @@ std::map<std::string, Index> rows_below(const ObjectName& top) {
       const Numbers shape = is_sparse_matrix(attributes) ? attributes.numbers("shape") : Numbers();
       if (!shape.empty()) rows[path] = static_cast<Index>(shape[0]);
     }
-    if (H5Iget_type(object) != H5I_DATASET) continue;
+    if (H5Iget_type(object) != H5I_DATASET || is_bare_dimension(Attributes(object))) continue;
     const Shape shape = shape_of(Id(H5Dget_space(object)));
     if (!shape.empty()) rows[path] = shape[0];
   }

@@ -4,6 +4,7 @@
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
 #include <arrow/util/decimal.h>
+#include <arrow/util/key_value_metadata.h>
 
 #include <algorithm>
 #include <array>
@@ -57,6 +58,8 @@ bool describe_values(const arrow::DataType& type, Leaf& leaf) {
   };
   const Type::type id = type.id();
   column.time = time_of(type);
+  if (id == Type::TIMESTAMP)
+    column.zone = static_cast<const arrow::TimestampType&>(type).timezone();
   if (!column.time.empty()) return set(Kind::signed_integer, 8);
   if (id == Type::NA) return set(Kind::null, 0);
   if (id == Type::BOOL) return set(Kind::boolean, 1);
@@ -132,6 +135,10 @@ std::vector<Column> columns_of(const std::vector<Leaf>& leaves) {
   return columns;
 }
 
+std::string pandas_metadata_in(const arrow::KeyValueMetadata* metadata) {
+  return metadata != nullptr ? metadata->Get("pandas").ValueOr("") : "";
+}
+
 void fail_ragged(Index one, Index other) {
   throw std::runtime_error("its lists differ in length, as " + std::to_string(one) + " and " +
                            std::to_string(other));
@@ -146,6 +153,8 @@ Visit gather_facts(const Column& column, Facts& facts) {
       if (valid != nullptr && !valid[i]) continue;
       facts.longest = std::max(facts.longest, std::ssize(strings[i]));
       facts.string_bytes += std::ssize(strings[i]);
+      if (!strings[i].ends_with('\0')) continue;
+      facts.shortest_with_nul = std::min(facts.shortest_with_nul, std::ssize(strings[i]));
     }
   };
 }

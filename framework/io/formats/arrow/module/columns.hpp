@@ -49,6 +49,8 @@ struct Leaf {
 std::vector<Leaf> leaves_of(const arrow::FieldVector& fields);
 std::vector<Column> columns_of(const std::vector<Leaf>& leaves);
 
+std::string pandas_metadata_in(const arrow::KeyValueMetadata* metadata);
+
 [[noreturn]] void fail_ragged(Index one, Index other);
 
 // The visit that finds `has_nulls` and the sizes of strings.

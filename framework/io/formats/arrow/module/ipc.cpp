@@ -7,6 +7,7 @@
 #include <arrow/ipc/message.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
 #include <arrow/util/decimal.h>
 #include <sys/mman.h>
 
@@ -187,13 +188,16 @@ class Ipc final : public ColumnFile {
   explicit Ipc(const Input& input) {
     Pool pool({}, largest_expansion);
     find_messages(std::make_shared<Mapping>(input), pool);
-    leaves_ = leaves_of(open(input, {}, pool, {})->schema()->fields());
+    const auto schema = open(input, {}, pool, {})->schema();
+    pandas_ = pandas_metadata_in(schema->metadata().get());
+    leaves_ = leaves_of(schema->fields());
     columns_ = columns_of(leaves_);
   }
 
   const std::vector<Column>& columns() const override { return columns_; }
   Index groups() const override { return std::ssize(batches_); }
-  Bytes held_bytes() const override { return 2 * schema_->size() + 16 * groups(); }
+  Bytes held_bytes() const override { return 3 * schema_->size() + 16 * groups(); }
+  std::string_view pandas_metadata() const override { return pandas_; }
 
   Facts inspect(const Input& input, Index column, Index group) const override {
     const Leaf& leaf = leaves_[column];
@@ -286,6 +290,7 @@ class Ipc final : public ColumnFile {
   std::shared_ptr<arrow::Buffer> schema_;
   std::vector<Bytes> dictionaries_;  // these are the offsets of messages
   std::vector<Bytes> batches_;
+  std::string pandas_;
   std::vector<Leaf> leaves_;
   std::vector<Column> columns_;
 };

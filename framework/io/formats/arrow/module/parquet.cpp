@@ -25,6 +25,7 @@ class Parquet final : public ColumnFile {
                                          parquet::ReaderProperties(&pool))
             ->metadata();
     schema_ = footer->Subset({});
+    pandas_ = pandas_metadata_in(schema_->key_value_metadata().get());
     find_columns();
     for (int group = 0; group < footer->num_row_groups(); ++group) {
       add_group(*footer->RowGroup(group), input.size);
@@ -36,6 +37,7 @@ class Parquet final : public ColumnFile {
   Bytes held_bytes() const override {
     return std::ssize(columns_) * (KiB + groups() * size_of<Chunk>);
   }
+  std::string_view pandas_metadata() const override { return pandas_; }
 
   Facts inspect(const Input& input, Index column, Index group) const override {
     const Stored& stored = stored_[column];
@@ -53,7 +55,7 @@ class Parquet final : public ColumnFile {
       Cursor cursor(input, stored, chunk, pool, 0);
       facts.width = width_of_lists(cursor, stored, facts.rows);
     }
-    const bool may_have_nulls = stored.levels.def_level > 0 && chunk.nulls != 0;
+    const bool may_have_nulls = stored.levels.def_level > 0 && chunk.nulls != 0 && facts.width != 0;
     if (!facts.width || leaf.column.kind == Column::Kind::null) {
       facts.has_nulls = facts.rows > 0;
     } else if (!is_bytes && (chunk.nulls >= 0 || leaf.column.kind == Column::Kind::floating)) {
@@ -134,6 +136,7 @@ class Parquet final : public ColumnFile {
   }
 
   std::shared_ptr<parquet::FileMetaData> schema_;  // the footer, less its row groups
+  std::string pandas_;
   std::vector<Stored> stored_;
   std::vector<int> indices_;  // of the same in the file
   std::vector<Column> columns_;

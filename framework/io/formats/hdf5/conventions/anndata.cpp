@@ -61,6 +61,28 @@ bool is_sparse_matrix(const Attributes& group) {
   return encoding == "csr_matrix" || encoding == "csc_matrix";
 }
 
+void move_into_anndata(hid_t file, const std::string& group, const std::string& to) {
+  if (Attributes(file).text("encoding-type") != "anndata") return;
+  const auto name_dictionary = [](hid_t object) {
+    set_attribute(object, "encoding-type", "dict");
+    set_attribute(object, "encoding-version", "0.1.0");
+  };
+  const std::string parent = Path(to).parent_path();
+  if (open_object(file, parent).empty()) {
+    name_dictionary(Id(H5Gcreate2(file, parent.c_str(), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT)));
+  }
+  // One that is there came with the input.
+  if (!open_object(file, to).empty()) check(H5Ldelete(file, to.c_str(), H5P_DEFAULT));
+  check(H5Lmove(file, group.c_str(), file, to.c_str(), H5P_DEFAULT, H5P_DEFAULT));
+  const Id moved = open_object(file, to);
+  name_dictionary(moved);
+  for (const std::string& name : link_names(moved, false)) {
+    const Id text = open_object(moved, name);
+    set_attribute(text, "encoding-type", "string");
+    set_attribute(text, "encoding-version", "0.2.0");
+  }
+}
+
 // AnnData reads the columns that `column-order` lists, and fails on one that is absent.
 void complete_anndata(hid_t group, const Datasets& datasets) {
   const Attributes attributes(group);

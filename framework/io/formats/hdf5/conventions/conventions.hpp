@@ -96,6 +96,10 @@ inline constexpr std::string_view astropy_suffix = ".__table_column_meta__";
 std::vector<std::string> astropy_header_for(const std::vector<std::string>& lines,
                                             const ElementType& record);
 
+// Whether the dataset is a netCDF dimension with no variable. Its copy would be a variable of
+// zeros.
+bool is_bare_dimension(const Attributes& attributes);
+
 // Whether the attribute ties its object to the file's dimensions, and so holds only in that file.
 bool ties_to_dimensions(const Attributes& attributes, const std::string& name);
 
@@ -111,5 +115,9 @@ void write_meaning(hid_t file, hid_t dataset, const DatasetSpec& spec);
 using Datasets = std::map<std::string, ElementType>;  // that the job wrote there, by name
 void complete_pandas(hid_t group, const Datasets& datasets);
 void complete_anndata(hid_t group, const Datasets& datasets);
+
+// AnnData refuses a file whose root holds a group that it does not know. If the file is AnnData's,
+// this moves a group of texts `to` where it takes them.
+void move_into_anndata(hid_t file, const std::string& group, const std::string& to);
 
 }  // namespace ladle::hdf5

@@ -157,9 +157,7 @@ void read_dimensions(Described& dataset) {
     hobj_ref_t own{};  // a link may give it another name than references to it have
     check(H5Rcreate(&own, dataset.id, ".", H5R_OBJECT, -1));
     relations.row_axes.push_back(dataset.file.path_of(dataset.id, own));
-    if (attributes.text("NAME").starts_with("This is a netCDF dimension but not")) {
-      relations.role = Relations::Role::dimension;
-    }
+    if (is_bare_dimension(attributes)) relations.role = Relations::Role::dimension;
   }
   const auto axes = attributes.references("DIMENSION_LIST");
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
@@ -174,6 +172,11 @@ void read_dimensions(Described& dataset) {
     relations.role = Relations::Role::counts;
     relations.ragged = attributes.text("sample_dimension");
   }
+}
+
+bool is_bare_dimension(const Attributes& attributes) {
+  return is_scale(attributes) &&
+         attributes.text("NAME").starts_with("This is a netCDF dimension but not");
 }
 
 bool ties_to_dimensions(const Attributes& attributes, const std::string& name) {

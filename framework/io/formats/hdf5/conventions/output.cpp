@@ -26,7 +26,10 @@ void correct_storage_attributes(hid_t dataset, const DatasetSpec& spec) {
   if (spec.type.kind == ElementType::Kind::signed_integer) remove_attribute(dataset, "_Unsigned");
   remove_attribute(dataset, mask_attribute);
   const std::string node = attributes.text("CLASS");
-  if (node.ends_with("ARRAY")) remove_attribute(dataset, "freq");
+  // Of pandas' dates it is their spacing, but of its periods their length.
+  if (node.ends_with("ARRAY") && !meaning_of(spec.type).time.empty()) {
+    remove_attribute(dataset, "freq");
+  }
   if (node != "TABLE" || spec.shape.empty()) return;
   if (attributes.has("NROWS")) set_attribute(dataset, "NROWS", spec.shape[0]);
   const auto& fields = spec.type.fields;
@@ -75,6 +78,9 @@ void write_numbers(hid_t dataset, const ElementType& type, const Meaning& said) 
 void write_texts(hid_t dataset, const std::string& prefix, const Meaning& meaning,
                  const Meaning& said) {
   if (meaning.time != said.time) set_attribute(dataset, prefix + "dtype", meaning.time);
+  if (const std::string zone = zone_of(meaning); !zone.empty() && zone != zone_of(said)) {
+    set_attribute(dataset, prefix + zone_term, zone);
+  }
   if (meaning.missing_text != said.missing_text) {
     set_attribute(dataset, prefix + "missing_value", meaning.missing_text);
   }

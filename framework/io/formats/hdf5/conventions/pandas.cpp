@@ -1,4 +1,4 @@
-// pandas' two formats, and the `dtype` attributes by which Ladle's outputs name dates as they do.
+// pandas' two formats, and the attributes by which Ladle's outputs name dates much as they do.
 
 #include <algorithm>
 
@@ -39,6 +39,7 @@ void read_table_field(Described& dataset, const std::string& path, Field& field)
   const std::string dtype = attribute("_dtype");
   const std::string kind = attribute("_kind");  // of the index its type; of a block, its columns
   if (!read_as_time(field.type, dtype)) read_as_time(field.type, kind);
+  set_zone(field.type, attribute("_timezone"));
   if (!dtype.empty() && !kind.empty()) {
     Meaning& meaning = edit_meaning(field.type);
     meaning.labels = texts_of(unpickled(kind));
@@ -106,6 +107,7 @@ void read_pandas(Described& dataset) {
   for (const char* name : {"dtype", "value_type", "kind"}) {
     read_as_time(dataset.type, dataset.attributes.text(name));
   }
+  set_zone(dataset.type, dataset.attributes.text(zone_term));
   for (Field& field : dataset.type.fields) read_table_field(dataset, field.name, field);
   const std::string format = dataset.group.text("pandas_type");
   if (format == "frame" || format == "series") read_fixed(dataset);
