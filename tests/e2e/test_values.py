@@ -237,3 +237,23 @@ def test_an_astropy_table_keeps_its_masks_and_units(user):
     assert_shows(user.read("sums.h5", "ladle/groups/sum/flux"), [np.nan, 3, np.nan])
     for name, kept in (("sums", ["field", "flux", "count"]), ("bare", ["size"])):
         assert Table.read(user.folder / f"{name}.h5", path="t").pformat() == table[kept].pformat()
+
+
+def test_a_sum_does_not_inherit_how_its_column_is_encoded(user):
+    claims = {
+        "r_logical": {"storage.mode": "logical"},
+        "matlab_logical": {"MATLAB_class": "logical"},
+        "placeholder": {"missing-value-placeholder": 3},
+        "fill": {"_FillValue": 3},
+        "valid": {"valid_max": 1},
+    }
+    with h5py.File(user.folder / "in.h5", "w") as file:
+        file["k"] = [7, 7, 7]
+        for name, attributes in claims.items():
+            file[name] = [1, 1, 1]
+            file[name].attrs.update(attributes)
+    groups = {"sum": list(claims), "output": "/sums", "rows": False}
+    run_jobs(user, {"first": sort("in.h5", by="k", groups=groups)})
+    values = {name: f"{name}_sum + 0" for name in claims}
+    run_jobs(user, {"second": sort("first.h5:/sums", by="k", compute=values)})
+    assert {name: user.read("second.h5", name)[0] for name in claims} == dict.fromkeys(claims, 3)

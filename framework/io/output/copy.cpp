@@ -34,6 +34,7 @@ void Writer::copy_all_but(const ObjectName& group, const std::vector<std::string
   const Id from = open_object(open_file(group.file), group.path);
   if (from.empty()) fail("{} holds no {}.", group.file.string(), group.path);
   if (H5Iget_type(from) != H5I_GROUP) return copy_object(group);
+  copies_whole_file_ |= group.path == "/";
   const Id to = require_group(group.path);
   take_attributes(group, to);
   for (const std::string& name : link_names(from, false)) {

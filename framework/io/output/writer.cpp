@@ -211,7 +211,7 @@ void Writer::close(const Provenance& provenance) {
     const char* const text = provenance.report.c_str();
     check(H5Dwrite(report, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, &text));
   }
-  if (!has_extras && lower_case(shown_.extension().string()) == ".h5ad") {
+  if (copies_whole_file_ && !has_extras && lower_case(shown_.extension().string()) == ".h5ad") {
     move_into_anndata(file_, "/ladle", anndata_provenance);
   }
   check(H5Fclose(file_.release()));

@@ -50,6 +50,7 @@ class Writer {
   JobLog& log_;
   Id file_;
   Id link_creation_;
+  bool copies_whole_file_ = false;
   std::map<std::string, std::map<std::string, ElementType>> written_;  // by group and name
 };
 

@@ -48,6 +48,21 @@ void correct_storage_attributes(hid_t dataset, const DatasetSpec& spec) {
   }
 }
 
+// A sum inherits its column's attributes, but is no truth value and has no placeholder.
+void drop_false_claims(hid_t dataset, const Meaning& meaning, const Meaning& said) {
+  if (said.boolean && !meaning.boolean) {
+    for (const char* name : {"storage.mode", "MATLAB_class"}) remove_attribute(dataset, name);
+  }
+  const auto is_a_value = [&](Meaning::Number number) {
+    return std::ranges::find(meaning.missing, number) == meaning.missing.end();
+  };
+  if (std::ranges::any_of(said.missing, is_a_value)) {
+    for (const char* name : {"rhdf5-NA.OK", "missing-value-placeholder"}) {
+      remove_attribute(dataset, name);
+    }
+  }
+}
+
 void write_numbers(hid_t dataset, const ElementType& type, const Meaning& said) {
   const Meaning& meaning = meaning_of(type);
   const Id stored = to_hdf5({type.kind, type.size});
@@ -111,11 +126,12 @@ void prepare_meaning(hid_t creation, const ElementType& type) {
 void write_meaning(hid_t file, hid_t dataset, const DatasetSpec& spec) {
   const ElementType& type = spec.type;
   if (!spec.attributes_from.empty()) correct_storage_attributes(dataset, spec);
-  if (!has_meaning(type)) return;
+  if (!has_meaning(type) && spec.attributes_from.empty()) return;
   const auto read_back = [&] {
     return Conventions(file, true).describe(dataset, spec.path, without_meaning(type)).type;
   };
   const ElementType said = read_back();
+  drop_false_claims(dataset, meaning_of(type), meaning_of(said));
   write_texts(dataset, "", meaning_of(type), meaning_of(said));
   write_fields(dataset, "", type, said);
   if (const std::string& mask = meaning_of(type).mask;
