@@ -1,5 +1,6 @@
 """The `grid` key, the transports, and what the report says of them."""
 
+import itertools
 import json
 import os
 import signal
@@ -54,3 +55,34 @@ def test_settings_that_cannot_work_say_why(user):
         user.write_jobs({**keys, "solve": SOLVE})
         assert words in user.run(*RUN, status=2)
     assert user.files() == {"in.h5", "jobs.yaml"}
+
+
+def test_the_half_that_does_not_count_never_reaches_a_grid(user):
+    """The device mirrors each diagonal block, which must be over before its panel is used."""
+    rng = np.random.default_rng(6)
+    root, b = rng.standard_normal((96, 96)), rng.standard_normal((96, 70))
+    a = root @ root.T + 96 * np.eye(96)
+    user.save("in.h5", a=np.where(np.tri(96), a, np.nan), b=b)
+    jobs = [
+        {
+            "grid": grid,
+            "strategy": strategy,
+            "solve": {
+                **SOLVE,
+                "triangle": "lower",
+                "method": method,
+                "precision": precision,
+                "block_size": 8,
+                "output": f"{i}.h5",
+            },
+        }
+        for i, (grid, strategy, method, precision) in enumerate(
+            itertools.product(
+                [[2, 2], [4, 1]], ["in core", "panels on host"], ["ldlt", "lu"], ["double", "mixed"]
+            )
+        )
+    ]
+    user.write_jobs(*jobs)
+    assert "warning" not in user.run(LAUNCH, 4, *RUN)
+    for i in range(len(jobs)):
+        assert np.allclose(user.read(f"{i}.h5", "x"), np.linalg.solve(a, b))

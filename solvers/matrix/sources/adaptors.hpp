@@ -94,13 +94,13 @@ class Symmetric final : public Adaptor<T> {
     });
   }
 
-  // The square on the diagonal comes as it is stored, and the device mirrors it.
+  // The square on the diagonal comes as it is stored, and the device mirrors it. A box that has
+  // no such square ends on the stream too, so that its event stands for the mirroring before it.
   Event fill(const Box& box, Matrix<T> to, Stream& stream) const override {
-    if (this->on_device() || intersect(box.rows, box.columns).empty())
-      return Adaptor<T>::fill(box, to, stream);
+    if (this->on_device()) return Adaptor<T>::fill(box, to, stream);
     for_each_part(box, [&](const Box& part) {
       const Matrix<T> tile = to.block(relative(part, box));
-      if (part.rows != part.columns) return stream.wait(upload(part, tile, {}));
+      if (intersect(part.rows, part.columns).empty()) return stream.wait(upload(part, tile, {}));
       // In row-major order, that is its transpose.
       const bool turned = a_->cheap_order() == Layout::row_major;
       stream.wait(turned ? Adjoint<T>(a_, hermitian_).upload(part, tile, {})
