@@ -45,6 +45,9 @@ class MatrixNorms {
                     table(device_, true).rows(place.columns), stream);
   }
 
+  // What this rank has added so far, for a checkpoint.
+  DeviceBytes gathered() const { return device_.bytes(); }
+
   // Collective. Joins what the ranks have added. The rest answers from that.
   void collect(Stream& stream, Staging& staging, Comm& comm) const;
 

@@ -23,6 +23,7 @@ class Tsqr {
   Stream& stream() const { return *queue_.stream; }
   Matrix<T> r() const { return all_.top(n_).left(n_); }
   Matrix<T> c(Index nrhs) const { return all_.top(n_).right_of(n_).left(nrhs); }
+  Matrix<T> triangle(Index nrhs) const { return all_.top(n_).left(n_ + nrhs); }  // both
   Matrix<T> chunk(Index rows, Index nrhs) const { return all_.below(n_).top(rows).left(n_ + nrhs); }
 
   void clear() { kernels_.zero(all_.top(n_), stream()); }
@@ -53,9 +54,8 @@ class Tsqr {
   // Collective. Folds the ranks' triangles in pairs, and leaves the result on every rank.
   void fold_ranks(Index nrhs) {
     const Comm& comm = transfer_.comm();
-    const Matrix<T> triangle = all_.top(n_).left(n_ + nrhs);
     for (int distance = 1; distance < comm.size(); distance *= 2) {
-      copy(chunk(n_, nrhs), triangle, stream());
+      copy(chunk(n_, nrhs), triangle(nrhs), stream());
       stream().synchronize();
       for (int to = 0; to + distance < comm.size(); to += 2 * distance) {
         transfer_.send(chunk(n_, nrhs), to + distance, to);
@@ -64,7 +64,7 @@ class Tsqr {
         fold_chunk(n_, nrhs);
     }
     stream().synchronize();
-    transfer_.broadcast(triangle, 0);
+    transfer_.broadcast(triangle(nrhs), 0);
   }
 
   // X = op(R)^-1 X, done when it returns.

@@ -1,5 +1,6 @@
 #include <climits>
 
+#include "framework/checkpoint/policy.hpp"
 #include "solvers/checks/condition.hpp"
 #include "solvers/plan/fastest.hpp"
 #include "solvers/plan/library_model.hpp"
@@ -26,7 +27,7 @@ class TallPlanner {
     for (const Reading reading : readings) {
       for (const bool by_library : svd_choices()) smallest = search(reading, by_library, fastest);
     }
-    return describe(fastest.plan ? *fastest.plan : smallest.value());
+    return describe(with_checkpoints(fastest.plan ? *fastest.plan : smallest.value()));
   }
 
  private:
@@ -85,11 +86,30 @@ class TallPlanner {
   }
 
   Footprint footprint(const TallPlan& plan) const {
-    return footprint_of([&](Workspace& sizing) { TallMemory(sizing, problem_, plan); });
+    Workspace sizing;
+    const TallMemory memory(sizing, problem_, plan);
+    Footprint all = sizing.peak();
+    if (plan.saves) all.scratch = checked_multiply(2, memory.saved_bytes);
+    return all;
+  }
+
+  // Rows that stay would have to be read again, which is most of their work.
+  TallPlan with_checkpoints(const TallPlan& plain) const {
+    const std::optional<double> every = resources_.checkpoint_every;
+    if (plain.reading == Reading::once ||
+        !CheckpointPolicy::plans_to_save(every,
+                                         predict_seconds(problem_, plain, resources_, speeds_))) {
+      return plain;
+    }
+    TallPlan plan = plain;
+    plan.saves = true;
+    plan.scratch_rate = resources_.profile.machine.scratch_write;
+    return every || footprint(plan).scratch <= resources_.budget.scratch ? plan : plain;
   }
 
   std::string detail(const TallPlan& plan) const {
     std::string text = fmt::format("TSQR, on chunks of {} rows", plan.chunk_rows);
+    if (plan.saves) text += ", with checkpoints";
     if (plan.tries_gram) return "Cholesky QR and refinement, or where that is unsafe " + text;
     if (!problem_.rank_tolerance) return text;
     return fmt::format(
@@ -139,7 +159,11 @@ std::vector<Strategy> tall_strategies(const Problem& problem, const Resources& r
   const TallPlanner planner(problem, resources);
   // BLAS counts a matrix's rows in an int.
   if (ceil_div(problem.height(), resources.ranks) > INT_MAX) return {planner.strategy(false)};
-  return {planner.strategy(true), planner.strategy(false)};
+  Strategy in_core = planner.strategy(true);
+  // It has no checkpoints.
+  if (in_core.seconds > resources.checkpoint_every.value_or(HUGE_VAL))
+    return {planner.strategy(false)};
+  return {std::move(in_core), planner.strategy(false)};
 }
 
 }  // namespace ladle::solvers

@@ -23,6 +23,11 @@ class Input {
   // In how many more of this rank's reads of M's diagonal the shift was rounded away than kept.
   Index lost_shifts() const { return lost_shifts_; }
 
+  // Whether an entry of M that this rank has read, in this run or one before it, lost digits as it
+  // was narrowed.
+  bool underflowed() const { return underflowed_before_ || m_->underflowed(); }
+  void recall_underflow() { underflowed_before_ = true; }
+
   // A box of b as it is given, into dense memory. Fails on an entry that is not finite.
   void read_rhs(const Box& box, HostMatrix<T> to) const;
 
@@ -37,6 +42,7 @@ class Input {
   const MatrixTransfer<T>& transfer_;
   JobLog& log_;
   std::atomic<Index> lost_shifts_ = 0;
+  bool underflowed_before_ = false;
   SourcePtr<T> a_;
   SourcePtr<T> m_;
   SourcePtr<T> b_;

@@ -23,10 +23,12 @@ RowChunks<T>::RowChunks(const TallPlan& plan, const TallMemory& memory, Matrix<T
       loading_(job.device.make_stream(Priority::high)) {}
 
 template <Scalar T>
-void RowChunks<T>::for_each(const char* stage, Range rhs, const Work& work) {
+void RowChunks<T>::for_each(const char* stage, Range rhs, const Work& work, Index skipped) {
+  LADLE_ASSERT(skipped == 0 || !stay_);
+  const Range left{own_.begin + skipped, own_.end};
   const auto phase = log_.phase(stage);
   const auto bytes = [&](Range rows) { return static_cast<double>(rows.size() * n_ * size_of<T>); };
-  log_.begin_stage(stage, bytes(own_), "B");
+  log_.begin_stage(stage, bytes(left), "B");
   const Work counted = [&](const RowChunk<T>& chunk) {
     work(chunk);
     log_.advance(bytes(chunk.rows));
@@ -38,7 +40,7 @@ void RowChunks<T>::for_each(const char* stage, Range rhs, const Work& work) {
     if (stay_) load_rhs(chunk_at(0, own_, rhs), rhs);
   }
   if (!all_there_) {
-    read_each(rhs, counted);
+    read_each(left, rhs, counted);
   } else if (!own_.empty()) {
     counted(chunk_at(0, own_, rhs));
   }
@@ -55,11 +57,11 @@ RowChunk<T> RowChunks<T>::chunk_at(Index first, Range rows, Range rhs) const {
 
 // Another thread reads, since this one may be busy with launches, or wait for a library to start.
 template <Scalar T>
-void RowChunks<T>::read_each(Range rhs, const Work& work) {
-  const Index count = ceil_div(own_.size(), plan_.read_rows);
+void RowChunks<T>::read_each(Range all, Range rhs, const Work& work) {
+  const Index count = ceil_div(all.size(), plan_.read_rows);
   const Index slots = stay_ ? count : store_.rows() / plan_.read_rows;
   const auto chunk = [&](Index index) {
-    const Range rows = shifted(chunk_of(own_.size(), plan_.read_rows, index), own_.begin);
+    const Range rows = shifted(chunk_of(all.size(), plan_.read_rows, index), all.begin);
     return chunk_at(index % slots * plan_.read_rows, rows, rhs);
   };
   // A CPU would read with the cores that it computes with.

@@ -28,7 +28,8 @@ class RowChunks {
             const Input<T>& input, Stream& stream, JobContext& job);
 
   // Returns when what `work` has queued is done. Rows that have stayed come as one chunk.
-  void for_each(const char* stage, Range rhs, const Work& work);
+  // The first `skipped` rows are left out, also of squares_of_b(). Then none may be due to stay.
+  void for_each(const char* stage, Range rhs, const Work& work, Index skipped = 0);
 
   // Of this rank's rows of the last right-hand sides.
   const ColumnSquares& squares_of_b() const { return squares_of_b_.value(); }
@@ -38,7 +39,7 @@ class RowChunks {
 
  private:
   RowChunk<T> chunk_at(Index first, Range rows, Range rhs) const;
-  void read_each(Range rhs, const Work& work);
+  void read_each(Range all, Range rhs, const Work& work);
   Event load(const RowChunk<T>& chunk, Index turn);
   void load_rhs(const RowChunk<T>& chunk, Range rhs);
 

@@ -54,7 +54,11 @@ RowPasses<T>::RowPasses(const Problem& problem, const TallPlan& plan, JobContext
             {memory_.footer.as<T>(), footer_rows(Method::qr, plan.width), plan.width},
             memory_.work.as<T>(), *kernels_, transfer_, job.device),
       chunks_(plan, memory_, tsqr_.chunk(plan.chunk_rows, plan.block_columns), input_,
-              tsqr_.stream(), job) {}
+              tsqr_.stream(), job) {
+  if (!plan.saves) return;
+  checkpoint_.emplace(plan, memory_, tsqr_.triangle(plan.block_columns), tsqr_.stream(), input_,
+                      job);
+}
 
 template <Scalar T>
 HostMatrix<T> RowPasses<T>::on_host(TallBlock which, Index columns) const {
@@ -85,10 +89,13 @@ void RowPasses<T>::for_own_unit_columns(const std::function<void(Range, Matrix<T
 template <Scalar T>
 void RowPasses<T>::measure_each(Range rhs, const typename RowChunks<T>::Work& work) {
   norms().clear(tsqr_.stream());
-  chunks_.for_each("factor", rhs, [&](const RowChunk<T>& chunk) {
+  const auto measure = [&](const RowChunk<T>& chunk) {
     norms().add(chunk.m, {chunk.rows, {0, n_}}, *kernels_, tsqr_.stream());
     work(chunk);
-  });
+    if (checkpoint_) checkpoint_->note_rows(chunk.rows.size());
+  };
+  chunks_.for_each("factor", rhs, measure, checkpoint_ ? checkpoint_->resume() : 0);
+  checkpoint_.reset();
   norms().collect(tsqr_.stream(), staging_, comm_);
 }
 

@@ -2,6 +2,7 @@
 
 #include "solvers/factor/tsqr.hpp"
 #include "solvers/solve/tall/kernels.hpp"
+#include "solvers/solve/tall/row_checkpoint.hpp"
 #include "solvers/solve/tall/row_chunks.hpp"
 
 namespace ladle::solvers {
@@ -87,6 +88,7 @@ class RowPasses {
   std::unique_ptr<TallKernels<T>> tall_kernels_;
   Tsqr<T> tsqr_;
   RowChunks<T> chunks_;
+  std::optional<RowCheckpoint<T>> checkpoint_;  // until the first pass is over
 };
 
 }  // namespace ladle::solvers

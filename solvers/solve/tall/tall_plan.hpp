@@ -28,6 +28,8 @@ struct TallPlan {
   Index partial_sums = 0;        // scalars, for TallKernels
   // For `rank_tolerance`, the workspace of the device's library. Without it the host does the SVD.
   std::optional<Footprint> library = std::nullopt;
+  bool saves = false;       // the first pass over M has checkpoints
+  double scratch_rate = 0;  // in bytes a second, for those
 
   Index stack_rows(const Problem& problem) const { return problem.order() + chunk_rows; }
   // Where b stays, its residual needs columns of its own.
@@ -84,6 +86,7 @@ struct TallMemory {
     messages = memory.host.take(plan.staging.messages);
     host_blocks = memory.host.take((blocks + (problem.wide() ? 2 : 0)) * block);
     if (problem.rank_tolerance) svd.emplace(memory, problem, plan);
+    saved_bytes = common.norms.gathered().size() + checked_multiply(n, row);
   }
 
   CommonMemory common;
@@ -97,6 +100,7 @@ struct TallMemory {
   HostBytes messages;
   HostBytes host_blocks;  // for a wide matrix also b, and the y of x = A^H y
   std::optional<SvdMemory> svd;
+  Bytes saved_bytes = 0;  // of a checkpoint: the norms and [R c]
 };
 
 }  // namespace ladle::solvers
