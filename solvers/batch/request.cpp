@@ -16,21 +16,22 @@ Factorization factorization_for(Method method) {
 
 Parameters parameters_of(const Problem& problem) {
   const Stored half = problem.triangle == Triangle::lower ? Stored::lower : Stored::upper;
-  return {.type = problem.type,
-          .n = checked_int(problem.rows),
-          .nrhs = problem.nrhs,
-          .shared_rhs = problem.shared_rhs,
-          .factorization = factorization_for(problem.planned_method()),
-          .fall_back = problem.method == Method::automatic,
-          .stored = problem.triangle ? half : Stored::whole,
-          .hermitian = problem.symmetry == Symmetry::hermitian,
-          .real_sign = !problem.complex_matrix,
-          .transposed = problem.system != SystemOp::plain,
-          .conjugated = problem.system == SystemOp::adjoint,
-          .shift = problem.shift,
-          .imaginary_shift = problem.imaginary_shift,
-          .narrows_a = narrows(problem.a, problem.type),
-          .narrows_b = narrows(problem.b, problem.type)};
+  return {
+      .type = problem.type,
+      .n = checked_int(problem.rows),
+      .nrhs = problem.nrhs,
+      .shared_rhs = problem.shared_rhs,
+      .factorization = factorization_for(problem.planned_method()),
+      .fall_back = problem.method == Method::automatic,
+      .stored = problem.triangle ? half : Stored::whole,
+      .hermitian = problem.symmetry == Symmetry::hermitian,
+      .real_sign = !problem.complex_matrix,
+      .transposed = problem.system != SystemOp::plain,
+      .conjugated = problem.system == SystemOp::adjoint,
+      .shift = problem.shift,
+      .imaginary_shift = problem.imaginary_shift,
+      .narrows_a = narrows(problem.a, problem.type) || (problem.type.single && problem.shifted()),
+      .narrows_b = narrows(problem.b, problem.type)};
 }
 
 }  // namespace

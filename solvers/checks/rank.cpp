@@ -204,8 +204,11 @@ void check_for_swamping(const Problem& problem, const MatrixNorms& norms, const 
   for (Index j = 0; j < x.size(); ++j) {
     const long double length = norms.length(j);
     const long double size = modulus_of(x[j]);
+    // A column that holds only the ridge gets exactly 0, whatever the other rows weigh.
+    const long double given = std::ldexp(length, -scaling.columns[j]);
+    if (size == 0 && given < std::sqrt(problem.ridge) * (1 + 4 * epsilon<T>)) continue;
     if (dominated(problem, norms, j)) heaviest = std::max(heaviest, length * size);
-    shortest_column = std::min(shortest_column, std::ldexp(length, -scaling.columns[j]));
+    shortest_column = std::min(shortest_column, given);
     largest_unknown = std::max(largest_unknown, std::ldexp(size, scaling.columns[j]));
   }
   if (heaviest * std::sqrt(epsilon<T>) > shortest_column * largest_unknown) {

@@ -72,6 +72,9 @@ class Described final : public MatrixSource<T> {
       arrays_[term.array.get()] = stored(term.array, tiny)->open(transfer, reading);
     }
     if (!matrix_.points->arrays.empty()) points().load(transfer.staging(), reading);
+    for (const Term& term : of_kind(Kind::kernel, matrix_.terms)) {
+      points().require_range(term.kernel, reading);
+    }
     if constexpr (!std::is_same_v<T, Double<T>>) {
       has_faint_kernel_ = std::ranges::any_of(of_kind(Kind::kernel, matrix_.terms),
                                               [&](const Term& term) { return is_faint(term); });

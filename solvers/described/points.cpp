@@ -7,6 +7,7 @@
 
 #include "framework/io/elements/meaning.hpp"
 #include "solvers/matrix/scaling.hpp"
+#include "solvers/matrix/sources/radial.hpp"
 
 namespace ladle::solvers {
 namespace {
@@ -197,6 +198,36 @@ void PointCache::find_origin(Index frame, ReadContext& reading) {
     origin[axis] = std::clamp(0.0, least[axis], most[axis]);
   }
   if (origin != std::vector<double>(origin.size())) origins_[frame] = std::move(origin);
+}
+
+void PointCache::require_range(const Kernel& kernel, ReadContext& reading) const {
+  if (is_definite(kernel.radial) || kernel.radial == Radial::multiquadric) return;
+  const double least = kernel.radial == Radial::cubic ? 1e-100 : 1e-150;
+  const std::vector<double>& inverse_lengths = sets_.inverse_lengths[kernel.lengths];
+  const Index axes = sets_.arrays[kernel.rows]->columns();
+  const Index step = std::max<Index>(1, coordinates_at_once / axes);
+  std::vector<double> memory(step * axes);
+  std::vector<double> first;
+  long double reach = 0;  // from the first point, along any axis
+  for (const Index set : {kernel.rows, kernel.columns}) {
+    const Index count = sets_.arrays[set]->rows();
+    for (Index piece = 0; piece * step < count && reach < least; ++piece) {
+      const Range points = chunk_of(count, step, piece);
+      const HostMatrix<double> dense(memory, points.size(), axes);
+      read(set, {points, {0, axes}}, dense, reading);
+      for (Index axis = 0; axis < axes; ++axis) {
+        if (std::ssize(first) == axis) first.push_back(dense(0, axis));
+        for (const long double value : dense.column(axis)) {
+          reach = std::max(reach, std::abs(value - first[axis]) * inverse_lengths[axis]);
+        }
+      }
+    }
+  }
+  if (reach == 0 || reach >= least) return;
+  fail(
+      "the `{}` kernel on {} underflows, since its points lie within {:.0e} lengths of each other. "
+      "Give it a `length` near their distances.",
+      name_of(kernel.radial), sets_.arrays[kernel.rows]->info().where, 2 * reach);
 }
 
 // Into dense memory.

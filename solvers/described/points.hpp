@@ -46,6 +46,9 @@ class PointCache {
   // Reads the sets that it keeps, unless it has. This comes before the calls below.
   void load(Staging& staging, ReadContext& reading);
 
+  // Fails where all the points lie so close that a kernel which vanishes with r underflows.
+  void require_range(const Kernel& kernel, ReadContext& reading) const;
+
   void on_host(const Kernel& kernel, double scale, const Box& box, ReadContext& reading,
                const Visit<Space::host>& visit) const;
 

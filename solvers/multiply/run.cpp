@@ -48,7 +48,11 @@ class Multiplication {
         writer_(product, plan, memory_, a_, b_, job) {}
 
   void run() {
-    if (!product_.fused.empty()) product_.tiled.points->cache->load(staging_, reading_);
+    for (const Term& term : product_.fused) {
+      PointCache& points = *product_.tiled.points->cache;
+      points.load(staging_, reading_);
+      points.require_range(term.kernel, reading_);
+    }
     make_probes();
     const Comm& comm = job_.comm;
     const Range own = plan_.splits_depth

@@ -244,7 +244,7 @@ void Problem::check_keys(const Spec& spec) const {
         "a batch has square systems, and takes no `weights`, `ridge` or `rank_tolerance`. `select` "
         "one system, or use `shift`.");
   }
-  if (imaginary_shift != 0 && traits_of(method).definite) {
+  if (has_complex_shift() && traits_of(method).definite) {
     fail("{} needs a Hermitian matrix, and so a real `shift`. Use `method: auto`.",
          traits_of(method).title);
   }

@@ -111,8 +111,8 @@ bool inspect_matrix(const Input<T>& input, const MatrixNorms& norms, JobLog& log
   const Problem& problem = input.problem();
   if (const auto column = norms.first_column_not_finite()) fail_on_column(input, *column);
   // Before the half that does not count is read.
-  const bool underflowed = (problem.weights || narrows(problem.a, problem.type)) &&
-                           input.transfer().comm().any(input.a().underflowed());
+  const bool underflowed =
+      (problem.weights || problem.type.single) && input.transfer().comm().any(input.underflowed());
   if (underflowed && problem.weights && norms.one_norm() < problem.rows * least_normal<T>) {
     fail("{} underflows in {} precision. Multiply `weights`, and any `ridge`, by a constant.",
          problem.name, precision_name(problem.type));
@@ -123,7 +123,7 @@ bool inspect_matrix(const Input<T>& input, const MatrixNorms& norms, JobLog& log
   if (!meets_zeros_later || underflowed) norms.require_no_zero_line(underflowed);
   // Entries that underflow beside larger ones do no harm.
   if (underflowed && norms.least_significant_size() < least_normal<T>) {
-    warn_of_underflow("a", problem.type, log);
+    warn_of_underflow(problem.shifted() ? "a + shift" : "a", problem.type, log);
   }
   return shift_lost;
 }

@@ -194,7 +194,8 @@ void Solutions<T>::refine(Block& block, double error, bool may_fall_back) {
   const bool mismatched = outcome_.mismatched;
   // Where the probes' solutions are finite, the fault lies with the size of `b`.
   if (std::isinf(error) && std::isfinite(probe_error_) && !mismatched && !problem_.mixed) {
-    fail_overflow("x", problem_.type);
+    outcome_.needs_scaling = problem_.tall() && !problem_.saved && !scaling_.active();
+    if (!outcome_.needs_scaling) fail_overflow("x", problem_.type);
   }
   outcome_.unrefined = std::max(outcome_.unrefined, error);
   const bool hopeless =

@@ -8,7 +8,8 @@ namespace ladle::solvers {
 
 struct Outcome {
   bool gave_up = false;
-  bool mismatched = false;  // saved factors are those of another matrix
+  bool mismatched = false;     // saved factors are those of another matrix
+  bool needs_scaling = false;  // A^H r overflows, as it need not once A's columns are scaled
   // The largest backward errors of the equilibrated system, before and after refinement.
   double unrefined = 0;
   double refined = 0;

@@ -55,6 +55,7 @@ class SweepJob {
   struct Setback {
     std::string reason;
     bool of_factors = true;  // or else their precision is too low
+    bool of_scale = false;   // the same method would do, on the equilibrated matrix
   };
 
   void factor_and_solve() {
@@ -127,6 +128,7 @@ class SweepJob {
 
   // Returns the attempt after one that failed, unless that is for a plan in double.
   std::optional<Attempt> move_on(const Attempt& from, const Setback& setback) {
+    if (setback.of_scale) return Attempt{from.method, true};
     if (may_take_one_block()) {
       sequel_.emplace(problem_).wants_one_block = true;
       return std::nullopt;
@@ -244,6 +246,7 @@ class SweepJob {
   // Likewise fails, unless there is another way.
   Setback examine(const Outcome& outcome, Method method, bool may_retry) const {
     if (outcome.mismatched) fail("{}. Factor it again.", mismatched_factors(problem_));
+    if (outcome.needs_scaling) return {.reason = {}, .of_scale = true};
     if (outcome.beyond_single) {
       return {problem_.name + " is too ill-conditioned for single factors", false};
     }

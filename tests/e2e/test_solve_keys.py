@@ -182,3 +182,87 @@ def test_mixed_precision_gives_the_right_sign_or_a_warning(user):
     assert warnings["job0"] == []
     for name, sign in signs.items():
         assert user.read(f"{name}.h5", "sign") == sign or "`sign`" in " ".join(warnings[name])
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_least_squares_where_a_times_b_overflows(user, ranks):
+    a, b = system((40, 6))
+    b = np.column_stack([b, 1e-200 * b])
+    want = np.linalg.lstsq(a, b, rcond=None)[0] * 1e220
+    job = solve(user, "big", a=1e60 * a, b=1e280 * b)["solve"]
+    jobs = [{"solve": {**job, "rank_tolerance": 1e-8}}]
+    jobs += [
+        {"strategy": one, "solve": job} for one in ("in core", "rows in core", "rows streamed")
+    ]
+    jobs = [
+        {**one, "ranks": ranks, "solve": {**one["solve"], "output": f"{i}.h5"}}
+        for i, one in enumerate(jobs)
+    ]
+    user.write_jobs(*jobs)
+    assert "warning" not in user.run(LAUNCH, ranks, LADLE, "run", "jobs.yaml")
+    for i in range(len(jobs)):
+        assert np.allclose(user.read(f"{i}.h5", "x"), want, rtol=1e-10, atol=0)
+
+
+def test_a_solution_that_overflows_still_fails(user):
+    a, b = system((40, 6))
+    keys = {"a": 1e-60 * a, "b": 1e280 * b}
+    cases = {
+        "rows": keys,
+        "panels": {**keys, "want": ["factors"]},
+        "svd": {**keys, "rank_tolerance": 1e-8},
+    }
+    assert all(
+        "`x` overflows" in error for error in run_solves(user, cases, failing=cases).values()
+    )
+
+
+def test_cholesky_refuses_a_vector_of_complex_shifts(user):
+    keys = {"shift": np.full(4, 1 + 1j), "method": "cholesky"}
+    cases = {"one": {"a": np.eye(4), **keys}, "batch": {"a": np.eye(4)[None], **keys}}
+    assert all(
+        "a real `shift`" in error for error in run_solves(user, cases, failing=cases).values()
+    )
+
+
+def test_a_shift_that_is_subnormal_in_single_gets_a_warning_where_it_matters(user):
+    zeros = np.zeros((5, 5), "f4")
+    keys = {"a": zeros, "b": np.full(5, 1e-10), "shift": 1e-41, "precision": "single"}
+    cases = {
+        "number": keys,
+        "vector": {**keys, "shift": np.full(5, 1e-41)},
+        "imaginary": {**keys, "shift": {"real": 0, "imag": 1e-41}},
+        "regression": {**keys, "rank_tolerance": 1e-3},
+        "batch": {**keys, "a": zeros[None]},
+        "harmless": {**keys, "a": np.eye(5, dtype="f4"), "shift": np.array([1e-41, 1, 1, 1, 1])},
+    }
+    warnings = run_solves(user, cases)
+    assert warnings.pop("harmless") == []
+    assert all("underflow" in " ".join(said) for said in warnings.values()), warnings
+
+
+def test_a_column_of_zeros_under_a_ridge_outweighs_nothing(user):
+    a, b = system((12, 12))
+    a[3] = a[:, 3] = 0
+    assert run_solves(user, {"x": {"a": a, "b": b, "ridge": 1e-20}}) == {"x": []}
+    assert_near(user.read("x.h5", "x"), np.linalg.pinv(a) @ b)
+
+
+def test_a_kernel_that_underflows_everywhere_asks_for_a_length(user):
+    points, b = system((9, 2))
+    for name, size in [("tiny", 1e-170), ("small", 1e-110), ("same", 0)]:
+        np.save(user.folder / f"{name}.npy", size * points)
+    np.save(user.folder / "b.npy", b)
+    kernels = {
+        "linear": {"kernel": "linear", "points": "tiny.npy"},
+        "thin_plate": {"kernel": "thin_plate", "points": "tiny.npy"},
+        "cubic": {"kernel": "cubic", "points": "small.npy"},
+        "scaled": {"kernel": "linear", "points": "tiny.npy", "length": 1e-170},
+        "equal": {"kernel": "linear", "points": "same.npy"},
+    }
+    failing = ["linear", "thin_plate", "cubic"]
+    jobs = {name: {"multiply": {"a": a, "b": "b.npy"}} for name, a in kernels.items()}
+    said = run_jobs(user, jobs, failing=failing)
+    assert all("`length`" in said[name] for name in failing)
+    assert_near(user.read("scaled.h5", "c"), -np.linalg.norm(points[:, None] - points, axis=2) @ b)
+    assert not user.read("equal.h5", "c").any()

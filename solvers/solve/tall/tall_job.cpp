@@ -25,7 +25,9 @@ class TallJob {
         results_(problem, scaling_, job) {}
 
   void run() {
-    if (!plan_.tries_gram || !solve_by_gram()) solve_by_reflections();
+    if (!plan_.tries_gram || !solve_by_gram()) {
+      while (!solve_by_reflections()) norms_.equilibrate(rows_.rescale(), {});
+    }
     job_.log.add_figures({.refinement_steps = most_steps_});
     if (job_.comm.is_root()) results_.write_summary({.rcond = rcond_});
     const auto phase = job_.log.phase("write");
@@ -33,7 +35,8 @@ class TallJob {
   }
 
  private:
-  void solve_by_reflections() {
+  // Returns false where A^H r overflows, as it need not once A's columns are scaled.
+  bool solve_by_reflections() {
     factor([&] { rows_.factor_by_reflections(rows_.rhs_of(0)); });
     require_usable_pivots();
     inspect_triangle();
@@ -41,12 +44,13 @@ class TallJob {
                           rank_operators(), job_.log);
     for (Index block = 0; !rows_.rhs_of(block).empty(); ++block) {
       if (block > 0) rows_.factor_by_reflections(rows_.rhs_of(block));
-      solve_from_c(rows_.rhs_of(block));
+      if (!solve_from_c(rows_.rhs_of(block))) return false;
     }
     if (problem_.want.covariance || problem_.want.inverse_diagonal) invert();
     if (factor_error_ > tolerances_.stable) {
       warn_of_inaccurate_factors(problem_, factor_error_, job_.log);
     }
+    return true;
   }
 
   // Bjorck's corrected seminormal equations, with R from Cholesky. Each correction shrinks the
@@ -70,11 +74,12 @@ class TallJob {
   template <class Pass>
   void factor(Pass pass) {
     pass();
-    if (std::exchange(inspected_, true)) return;
-    inspect_matrix(rows_.input(), norms_, job_.log);
-    if (norms_.badly_scaled()) {
-      norms_.equilibrate(rows_.rescale(), {});
-      pass();
+    if (!std::exchange(inspected_, true)) {
+      inspect_matrix(rows_.input(), norms_, job_.log);
+      if (norms_.badly_scaled()) {
+        norms_.equilibrate(rows_.rescale(), {});
+        pass();
+      }
     }
     a_norm_ = norms_.frobenius_norm(scaling_);
   }
@@ -135,11 +140,12 @@ class TallJob {
     return {[this](Op op, HostMatrix<T> v) { solve_triangle(op, v); }, gram};
   }
 
-  void solve_from_c(Range rhs) {
+  bool solve_from_c(Range rhs) {
     const HostMatrix<T> x = rows_.on_host(TallBlock::solutions, rhs.size());
     transfer_.download(x, tsqr_.c(rhs.size()));
     solve_triangle(Op::plain, x);
     double error = check(rhs);
+    if (std::isinf(error) && !scaling_.active()) return false;
     if (std::isinf(error) && !flags_.dependent) fail_overflow("x", problem_.type);
     factor_error_ = std::max(factor_error_, error);
     Index steps = 0;
@@ -150,6 +156,7 @@ class TallJob {
     });
     if (error > tolerances_.bound(flags_)) fail_inaccurate(problem_, Method::qr, error);
     if (job_.comm.is_root()) write(rhs);
+    return true;
   }
 
   bool solve_seminormal(Range rhs, double shrinking) {

@@ -29,20 +29,10 @@ class TruncatedJob {
         s_(rows_, job) {}
 
   void run() {
-    const Range first = problem_.wide() ? Range{} : rows_.rhs_of(0);
-    factor(first);
-    s_.decompose(first.size());
-    const long double least = problem_.rank_tolerance.value() * s_[0];
-    while (rank_ < n_ && s_[rank_] > 0 && s_[rank_] >= least) ++rank_;
-    check_decomposition();
-    for (Index block = 0; !rows_.rhs_of(block).empty(); ++block) {
-      const Range rhs = rows_.rhs_of(block);
-      if (block > 0 && problem_.tall()) {
-        rows_.factor_by_reflections(rhs);
-        s_.decompose(rhs.size());
-      }
-      problem_.tall() ? solve_tall(rhs) : solve_wide(rhs);
-    }
+    rows_.factor_by_reflections(first_rhs());
+    inspect_matrix(rows_.input(), rows_.norms(), job_.log);
+    if (std::abs(normalizer_of_a()) > std::numeric_limits<Real<T>>::max_exponent / 4) rescale();
+    while (!solve_all()) rescale();
     if (problem_.want.covariance || problem_.want.inverse_diagonal) invert();
     job_.log.add_figures({.refinement_steps = most_steps_});
     if (job_.comm.is_root()) results_.write_summary({.rcond = rcond(), .rank = rank_});
@@ -51,20 +41,40 @@ class TruncatedJob {
   }
 
  private:
+  Range first_rhs() const { return problem_.wide() ? Range{} : rows_.rhs_of(0); }
+  int normalizer_of_a() const { return normalizer(exponent_of(rows_.norms().one_norm())); }
+
   // The singular values are those of A as given, so it is scaled only as a whole.
-  void factor(Range rhs) {
-    const MatrixNorms& norms = rows_.norms();
-    rows_.factor_by_reflections(rhs);
-    inspect_matrix(rows_.input(), norms, job_.log);
-    const int exponent = normalizer(exponent_of(norms.one_norm()));
-    if (std::abs(exponent) > std::numeric_limits<Real<T>>::max_exponent / 4) {
-      Scaling& scaling = rows_.rescale();
-      std::ranges::fill((problem_.wide() ? scaling.rows : scaling.columns).values(), exponent);
-      exponent_ = exponent;
-      rows_.factor_by_reflections(rhs);
-    }
+  void rescale() {
+    exponent_ = normalizer_of_a();
+    Scaling& scaling = rows_.rescale();
+    std::ranges::fill((problem_.wide() ? scaling.rows : scaling.columns).values(), exponent_);
+    rows_.factor_by_reflections(first_rhs());
+  }
+
+  // From the triangle. Returns false where A^H r overflows, as it need not once A is scaled.
+  bool solve_all() {
     ridge_ = std::ldexp(static_cast<long double>(problem_.ridge), 2 * exponent_);
-    for (Index j = 0; j < n_; ++j) a_norm_ = std::hypot(a_norm_, norms.length(j));
+    a_norm_ = 0;
+    for (Index j = 0; j < n_; ++j) a_norm_ = std::hypot(a_norm_, rows_.norms().length(j));
+    s_.decompose(first_rhs().size());
+    const long double least = problem_.rank_tolerance.value() * s_[0];
+    rank_ = 0;
+    while (rank_ < n_ && s_[rank_] > 0 && s_[rank_] >= least) ++rank_;
+    check_decomposition();
+    for (Index block = 0; !rows_.rhs_of(block).empty(); ++block) {
+      const Range rhs = rows_.rhs_of(block);
+      if (problem_.wide()) {
+        solve_wide(rhs);
+        continue;
+      }
+      if (block > 0) {
+        rows_.factor_by_reflections(rhs);
+        s_.decompose(rhs.size());
+      }
+      if (!solve_tall(rhs)) return false;
+    }
+    return true;
   }
 
   long double damped(Index i) const { return s_[i] * s_[i] + ridge_; }
@@ -115,7 +125,7 @@ class TruncatedJob {
     if (flags_.dependent) warn_of_tolerance(problem_, rcond(), rounding, job_.log);
   }
 
-  void solve_tall(Range rhs) {
+  bool solve_tall(Range rhs) {
     const HostMatrix<T> x = rows_.on_host(TallBlock::solutions, rhs.size());
     const HostMatrix<T> miss = rows_.on_host(TallBlock::normal_residuals, rhs.size());
     rows_.transfer().download(x, rows_.tsqr().c(rhs.size()));
@@ -127,11 +137,14 @@ class TruncatedJob {
       add(miss, -ridge_, x);
       return std::max(error_of(x, miss), dropped_part(x));
     };
-    refine(check(), [&] {
+    const double error = check();
+    if (std::isinf(error) && !rows_.scaling().active()) return false;
+    refine(error, [&] {
       add(x, 1, step_for(miss));
       return check();
     });
     write(rhs, x, rows_.on_host(TallBlock::spare, rhs.size()));
+    return true;
   }
 
   void solve_wide(Range rhs) {
