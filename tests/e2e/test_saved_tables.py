@@ -97,7 +97,7 @@ def test_a_column_that_is_renamed_can_be_named(user):
     jobs = {name: sort("in.parquet", by=name, columns=[]) for name in names.values()}
     said = run_jobs(user, jobs | {"own": sort("in.h5", by="ladle")}, failing=["own"])
     assert all(list(user.read(f"{name}.h5", name)) == [1, 2] for name in jobs)
-    assert "own group" in said["own"]
+    assert "two objects named /ladle. Choose another output group" in said["own"]
 
 
 def test_a_last_nul_that_padding_hides_is_warned_of(user):

@@ -125,12 +125,6 @@ Id Writer::create_growing(const DatasetSpec& dataset, const Chunking& chunking) 
 }
 
 Id Writer::create_dataset(const DatasetSpec& dataset, hid_t space, hid_t creation) {
-  if (dataset.path == "/ladle") {
-    fail(
-        "{0} cannot hold a column named /ladle, which is Ladle's own group. Write to a group, as "
-        "with `output: {0}:/sorted`.",
-        shown_.string());
-  }
   take_groups(dataset.attributes_from, dataset.path);
   make_room_for(dataset.path);
   prepare_meaning(creation, dataset.type);
