@@ -192,7 +192,7 @@ class OnGpu final : public Kernels<T> {
 
 template <Scalar T>
 const Kernels<T>& cuda_kernels() {
-  static const OnGpu<T> kernels;
+  static const OnGpu<T> kernels{};
   return kernels;
 }
 

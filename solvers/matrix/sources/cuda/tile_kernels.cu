@@ -174,7 +174,7 @@ class CudaTileKernels final : public steps::EntrywiseKernels<T, GpuLoop> {
 
 template <Scalar T>
 const TileKernels<T>& cuda_tile_kernels() {
-  static const CudaTileKernels<T> kernels;
+  static const CudaTileKernels<T> kernels{};
   return kernels;
 }
 
