@@ -41,6 +41,9 @@ struct Thread {
 #define LADLE_WIDEST
 #endif
 
+// GCC 13.3 crashes as it clones a template that other units could share.
+namespace {
+
 // For the larger ones: each loop uses the widest vectors that the processor has.
 class VectorThread {
  public:
@@ -153,4 +156,5 @@ class VectorThread {
   }
 };
 
+}  // namespace
 }  // namespace ladle::solvers::batch
