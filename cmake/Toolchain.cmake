@@ -22,7 +22,7 @@ include(${CMAKE_CURRENT_LIST_DIR}/Cuda.cmake)
 
 if(LADLE_SANITIZE)  # with Clang, so that the fuzzers need no build of their own
   add_compile_options(-O0 -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link
-                      -fno-sanitize-recover=all
+                      -fno-sanitize-recover=all -Wno-pass-failed
                       -fsanitize-coverage-allowlist=${PROJECT_SOURCE_DIR}/tests/fuzz/parsers.txt)
   add_link_options(-fsanitize=address,undefined)
 endif()
