@@ -37,7 +37,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   test::read_every_way(*Catalog().array({test::memory_file(data, size)}));
   return 0;
 } catch (const ladle::Error& error) {
-  const std::string_view message = error.what();
-  if (message.find("internal error") < message.find('"')) throw;  // the input's text is quoted
+  const auto is_in = [](std::string_view text) { return text.find("internal error") != text.npos; };
+  // A message may repeat the input, into which the fuzzer copies what it sees compared.
+  if (is_in(error.what()) && !is_in({reinterpret_cast<const char*>(data), size})) throw;
   return 0;
 }
