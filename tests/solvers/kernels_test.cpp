@@ -130,12 +130,12 @@ TYPED_TEST(SolverKernels, Clearing) {
 }
 
 TYPED_TEST(SolverKernels, RowSwaps) {
-  for (const Index count : {1, 33, 1100}) {
-    const Dense a = rounded(this->random(count + 40, 21), {is_complex<TypeParam>, true});
+  const auto check = [&](Index count, const auto& distance_of) {
+    const Dense a = rounded(this->random(count + 2100, 21), {is_complex<TypeParam>, true});
     Dense pivots(1, count);
     Dense want = a;
     for (Index j = 0; j < count; ++j) {
-      const Index distance = (j * j + 5) % (a.rows - j);
+      const Index distance = distance_of(j, a.rows - j);
       pivots(0, j) = static_cast<double>(distance);
       for (Index c = 0; c < a.columns; ++c) std::swap(want(j, c), want(j + distance, c));
     }
@@ -145,6 +145,11 @@ TYPED_TEST(SolverKernels, RowSwaps) {
     });
     EXPECT_EQ(got[0].values, want.values);
     EXPECT_EQ(got[1].values, a.values);
+  };
+  for (const Index count : {1, 33, 1100}) {
+    check(count, [](Index j, Index left) { return (j * j + 5) % left; });
+    check(count, [](Index j, Index) { return j * j % 7; });  // chains, and rows that stay
+    check(count, [](Index j, Index left) { return left - 1 - j % 3 * 1024; });  // few partners
   }
 }
 

@@ -11,24 +11,52 @@ namespace {
 constexpr int block_size = 256;
 constexpr int most_swaps = 1024;  // in one launch
 
-// laswp: a sequence of swaps is a permutation of the rows that it touches. Each thread follows the
-// two rows of its swap through the sequence, after which all rows can move at once.
+// Swap j exchanges row j with its partner, which is not above it. The swaps are hashed by partner,
+// so that a row can be traced through the few that touch it.
+struct SwapTable {
+  int partners[most_swaps];
+  int buckets[most_swaps];
+  int next[most_swaps];  // in the same bucket
+
+  // Where the values were at first that `row` holds just before swap `end`, which is not past it.
+  __device__ int origin(int row, int end) const {
+    for (;;) {
+      int last = -1;
+      for (int j = buckets[row % most_swaps]; j >= 0; j = next[j]) {
+        if (partners[j] == row && j < end) last = max(last, j);
+      }
+      if (last < 0) return row;
+      row = end = last;
+    }
+  }
+};
+
+// laswp: a sequence of swaps is a permutation of the rows that it touches. Each thread traces the
+// two rows of its swap back through the sequence, after which all rows can move at once.
 template <class N>
 __global__ void __launch_bounds__(most_swaps) swap_rows(View<N> a, View<N> pivots, bool undo) {
-  __shared__ int partners[most_swaps];
+  __shared__ SwapTable table;
   const int count = pivots.columns;
   const int mine = threadIdx.x;
-  if (mine < count) partners[mine] = mine + static_cast<int>(real_part(pivots(0, mine)));
+  const int partner = mine < count ? mine + static_cast<int>(real_part(pivots(0, mine))) : mine;
+  for (int bucket = mine; bucket < most_swaps; bucket += blockDim.x) table.buckets[bucket] = -1;
+  __syncthreads();
+  if (mine < count) {
+    table.partners[mine] = partner;
+    table.next[mine] = atomicExch(&table.buckets[partner % most_swaps], mine);
+  }
   __syncthreads();
 
   // Rows among the first `count` move with their own threads.
-  const bool moves[2] = {mine < count, mine < count && partners[mine] >= count};
-  const int to[2] = {mine, moves[1] ? partners[mine] : mine};
-  int from[2] = {to[0], to[1]};
-  for (int step = 0; step < count; ++step) {
-    const int j = undo ? step : count - 1 - step;
-    const int partner = partners[j];
-    for (int& row : from) row = row == j ? partner : row == partner ? j : row;
+  const bool moves[2] = {mine < count, mine < count && partner >= count};
+  const int places[2] = {mine, partner};
+  const int origins[2] = {moves[0] ? table.origin(partner, mine) : mine,
+                          moves[1] ? table.origin(partner, count) : partner};
+  int to[2];
+  int from[2];
+  for (int k = 0; k < 2; ++k) {
+    to[k] = undo ? origins[k] : places[k];
+    from[k] = undo ? places[k] : origins[k];
   }
 
   for (int column = blockIdx.x; column < a.columns; column += gridDim.x) {
@@ -124,7 +152,7 @@ void RowKernels<T>::swap(Matrix<T> a, Matrix<T> pivots, Op op, const DeviceInfo&
     const Range swaps =
         chunk_of(pivots.columns(), gpu::most_swaps, op == Op::plain ? step : batches - 1 - step);
     const Index threads = round_up(swaps.size(), gpu::warp);
-    // Blocks take several columns each, since following the rows is not free.
+    // Blocks take several columns each, since tracing the rows is not free.
     const Index blocks =
         std::min(ceil_div(a.columns(), 1 + threads / 128),
                  info.multiprocessors * (info.threads_per_multiprocessor / threads));

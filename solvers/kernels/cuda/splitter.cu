@@ -96,7 +96,8 @@ __global__ void __launch_bounds__(pass_threads) write_halves(Split split) {
       [&](int j, Entry entry) { split.write<HardHalf>(i, j, entry); });
 }
 
-// Before gemm it stashes the entries that outliers meet, and after gemm it restores them.
+// Before gemm it stashes the entries that outliers meet, and after gemm it restores them. They are
+// mostly few, so only an outlying row is walked whole.
 template <bool before>
 __global__ void __launch_bounds__(pass_threads) mind_outliers(Product product) {
   struct Found {
@@ -105,20 +106,30 @@ __global__ void __launch_bounds__(pass_threads) mind_outliers(Product product) {
   };
   const int i = own_row();
   if (before && i == 0 && blockIdx.y == 0) product.set_factors();
-  if (!product.has_outliers() || i >= product.real_rows()) return;
-  const int of_row = product.row_offset(i);
-  for_own_columns(
-      product.c.columns,
-      [&](int j) -> Found {
-        const int offset = of_row + product.column_offset(j);
-        if (offset == 0) return {0, 0};
-        return {offset, before ? product.entry(i, j) : product.restored(i, j, offset)};
-      },
-      [&](int j, Found found) {
-        if (found.offset == 0) return;
-        if (before) product.stashed(i, j) = found.value;
-        product.entry(i, j) = before ? 0 : found.value;
-      });
+  if (!product.has_outliers()) return;
+  const bool has_row = i < product.real_rows();
+  const int of_row = has_row ? product.row_offset(i) : 0;
+  const auto load = [&](int j) -> Found {
+    const int offset = of_row + product.column_offset(j);
+    if (offset == 0) return {0, 0};
+    return {offset, before ? product.entry(i, j) : product.restored(i, j, offset)};
+  };
+  const auto store = [&](int j, Found found) {
+    if (found.offset == 0) return;
+    if (before) product.stashed(i, j) = found.value;
+    product.entry(i, j) = before ? 0 : found.value;
+  };
+
+  for (int first = blockIdx.y * warp; first < product.c.columns; first += gridDim.y * warp) {
+    const int own = first + static_cast<int>(threadIdx.x % warp);
+    unsigned outlying =
+        __ballot_sync(gpu::whole_warp, own < product.c.columns && product.column_offset(own) != 0);
+    for (; has_row && of_row == 0 && outlying != 0; outlying &= outlying - 1) {
+      const int j = first + __ffs(static_cast<int>(outlying)) - 1;
+      store(j, load(j));
+    }
+  }
+  if (of_row != 0) for_own_columns(product.c.columns, load, store);
 }
 
 }  // namespace
