@@ -3,6 +3,7 @@
 #include "solvers/batch/pipeline.hpp"
 #include "solvers/plan/batch_cost.hpp"
 #include "solvers/plan/fastest.hpp"
+#include "solvers/plan/staging.hpp"
 #include "solvers/plan/strategies.hpp"
 
 namespace ladle::solvers {
@@ -34,7 +35,8 @@ class Planner {
             .method = name_of(request_.method),
             .chunks = chunks(plan),
             .memory = footprint(plan),
-            .seconds = seconds(plan),
+            .seconds = seconds(plan) +
+                       (on_gpu() ? pinning_seconds(plan.ring, resources_.profile.machine) : 0),
             .detail = fmt::format("{} of {} systems a chunk, {} at a time", plan.chunk,
                                   request_.count(), plan.workers),
             .run = [request = request_, plan](JobContext& job) { run(request, plan, job); }};
@@ -93,7 +95,7 @@ class Planner {
     const Profile::Machine& machine = resources_.profile.machine;
     const double count = static_cast<double>(share_) / plan.chunk;  // of chunks
     const double launches = (3.0 + request_.results.size()) * machine.launch_seconds;
-    const double read = plan.chunk * (input_bytes() / std::min(machine.file_read, machine.link));
+    const double read = plan.chunk * reading_seconds(input_bytes(), machine);
     const double solve = cost_.seconds(plan.chunk);
     const double write = plan.chunk * (request_.result_bytes() / machine.file_write) + launches;
     const double one = read + solve + write;

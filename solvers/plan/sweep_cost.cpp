@@ -221,9 +221,7 @@ class Cost {
     return layout_.buffers > held ? together(work, travel) : work + travel;
   }
 
-  // From an input file into the ring, and from there to the device. Both are bound by the host's
-  // memory, so they gain nothing by running at once.
-  double read(double bytes) const { return bytes / machine_.file_read + bytes / machine_.link; }
+  double read(double bytes) const { return reading_seconds(bytes, machine_); }
 
   // Of this rank's share. Several process rows read it block by block, a line at a time, and each
   // decodes the chunks that it shares with the others.

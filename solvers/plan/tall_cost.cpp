@@ -24,9 +24,8 @@ class TallCost {
  private:
   // The ring's pages, and on a CPU those of the rows that stay.
   double touching() const {
-    const double stored = static_cast<double>(plan_.stored_rows) * n_ * scalar_;
-    return (speeds_.copies_overlap ? 4 * static_cast<double>(plan_.staging.ring.bytes()) : stored) /
-           machine_.first_touch;
+    if (speeds_.copies_overlap) return pinning_seconds(plan_.staging.ring, machine_);
+    return static_cast<double>(plan_.stored_rows) * n_ * scalar_ / machine_.first_touch;
   }
 
   // cuBLAS starts in about half of cuSOLVER's time, and only once in a process. So it counts only
@@ -42,13 +41,11 @@ class TallCost {
         a.stored_share * rows_ * n_ * std::max(scalar_, static_cast<double>(a.info.type.size));
     const bool changed =
         problem_.weights || a.info.type.size != problem_.scalar_bytes();  // by the host
-    return (changed ? 1.3 : 1) * bytes / std::min(machine_.file_read, machine_.link) +
+    return (changed ? 1.3 : 1) * reading_seconds(bytes, machine_) +
            rows_ * n_ * a.entry_flops / speeds_.peak_flops +
            std::ceil(rows_ / static_cast<double>(plan_.read_rows)) * 8 * machine_.launch_seconds;
   }
-  double rhs() const {
-    return rows_ * nrhs_ * scalar_ / std::min(machine_.file_read, machine_.link);
-  }
+  double rhs() const { return reading_seconds(rows_ * nrhs_ * scalar_, machine_); }
 
   double with_reading(double work) const {
     if (plan_.reading == Reading::in_turn || !speeds_.copies_overlap) return reading() + work;
