@@ -78,6 +78,7 @@ class Described final : public MatrixSource<T> {
     if constexpr (!std::is_same_v<T, Double<T>>) {
       has_faint_kernel_ = std::ranges::any_of(of_kind(Kind::kernel, matrix_.terms),
                                               [&](const Term& term) { return is_faint(term); });
+      if (has_faint_kernel_) this->note_underflow();
     }
   }
 
@@ -85,7 +86,7 @@ class Described final : public MatrixSource<T> {
   Layout cheap_order() const override { return order_; }
 
   bool underflowed() const override {
-    return underflowed_ || has_faint_kernel_ ||
+    return MatrixSource<T>::underflowed() ||
            std::ranges::any_of(arrays_, [](const auto& one) { return one.second->underflowed(); });
   }
 
@@ -103,7 +104,7 @@ class Described final : public MatrixSource<T> {
         add_diagonal(diagonal_of(term), relative(part, term.place), to.block(relative(part, box)),
                      reading_, kernels_, stream);
       };
-      if (underflows_in<T>(add)) underflowed_ = true;
+      if (underflows_in<T>(add)) this->note_underflow();
     }
   }
 
@@ -185,7 +186,7 @@ class Described final : public MatrixSource<T> {
   void sum_on_host(const Terms& terms, const Box& box, HostMatrix<T> to) const {
     std::ranges::fill(to.span(), T{0});
     if (!add_terms(terms, box, to)) return;
-    underflowed_ = true;
+    this->note_underflow();
     if (tiny_ == Tiny::kept) keep_tiny(terms, box, to);
   }
 
@@ -269,7 +270,6 @@ class Described final : public MatrixSource<T> {
   const TileKernels<T>& kernels_ = tile_kernels<T>(this->transfer().staging().device());
   std::map<const Array*, SourcePtr<T>> arrays_;
   bool has_faint_kernel_ = false;
-  mutable std::atomic<bool> underflowed_ = false;
 };
 
 // Whether the diagonal has a gap, or meets a kernel that needs a polynomial tail.

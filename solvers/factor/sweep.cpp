@@ -112,11 +112,15 @@ void Sweep<T>::apply(const Panel<T>& panel, Range range, Queue<T>& queue) {
 // What the update leaves to a panel, for about as long as that takes. Both times grow as the width.
 template <Scalar T>
 Spare Sweep<T>::spare_for(Index panel) const {
+  // A panel's time, in the entries that an H200's split products update meanwhile.
+  constexpr Spare without_pivots{.multiprocessors = 16, .entries = 180'000'000};
+  constexpr Index pivoting_entries = 240'000'000;
+  constexpr Index entries_per_row = 4000;
   if (!layout_.tensor_cores || !panels_.mine(panel)) return {};
-  if (method_.traits().hermitian) return {.multiprocessors = 16, .entries = 180'000'000};
+  if (method_.traits().hermitian) return without_pivots;
   const Index rows = std::max<Index>(panels_.panel_at(panel).lower().rows(), 1);
   return {.multiprocessors = round_up(kernels_.leaf_multiprocessors(rows), 4),
-          .entries = 240'000'000 + 4000 * rows};
+          .entries = pivoting_entries + entries_per_row * rows};
 }
 
 template <Scalar T>

@@ -104,8 +104,8 @@ class PanelStore {
   // Runs `queue_work` on a free buffer, which stays taken until the queues have done that work.
   void with_buffer(const std::function<void(DeviceBytes)>& queue_work);
 
-  // In core and on one rank, the sweep uses no buffer, and lends them to its source.
-  DeviceSpan<T> idle_buffer(int number) const {
+  // For a source, while the store uses none: as a sweep does in core and on one rank.
+  DeviceSpan<T> idle_buffer(Index number) const {
     return buffers_.subspan(even_share(buffers_.size(), layout_.buffers, number)).template as<T>();
   }
 

@@ -10,10 +10,9 @@ namespace {
 template <Scalar T>
 class NarrowedInput final : public PanelSource<Single<T>> {
  public:
-  // Make it after the matrix's start_norms(). `buffers` are those of the matrix's PanelStore, which
-  // must be idle meanwhile: only the thread that sends messages may ask it for one.
-  NarrowedInput(InputMatrix<T>& matrix, Kernels<T>& kernels, DeviceBytes buffers)
-      : matrix_(matrix), kernels_(kernels), buffers_(buffers) {
+  // Make it after the matrix's start_norms(). It borrows the buffers of the matrix's PanelStore,
+  // which must be idle meanwhile: only the thread that sends messages may ask it for one.
+  NarrowedInput(InputMatrix<T>& matrix, Kernels<T>& kernels) : matrix_(matrix), kernels_(kernels) {
     stream_.wait(panels_.trailing().stream->record());
   }
 
@@ -22,8 +21,7 @@ class NarrowedInput final : public PanelSource<Single<T>> {
     if (matrix_.has_room_for(number)) return pass_through(matrix_.kept(number), number, to);
     const Index buffer = turns_++ % std::ssize(released_);
     released_[buffer].synchronize();
-    const DeviceBytes memory =
-        buffers_.subspan(even_share(buffers_.size(), std::ssize(released_), buffer));
+    const DeviceBytes memory = panels_.idle_buffer(buffer).bytes();
     released_[buffer] =
         pass_through(panels_.panel_in(panels_.stored_in(memory, number), number), number, to);
     return released_[buffer];
@@ -43,7 +41,6 @@ class NarrowedInput final : public PanelSource<Single<T>> {
   Kernels<T>& kernels_;
   PanelStore<T>& panels_ = matrix_.panels();
   Stream& stream_ = *panels_.lookahead().stream;  // whose priority gets past the updates
-  DeviceBytes buffers_;
   std::vector<Event> released_ = std::vector<Event>(panels_.layout().buffers);
   Index turns_ = 0;
 };
@@ -107,7 +104,7 @@ std::optional<Breakdown> Factoring<T, F>::factor(const Factorization<F>& method,
   if (solutions != nullptr && plan_.starts_early && point.panels == 0) solutions->start_early();
   matrix_.start_norms();
   if constexpr (mixed) {
-    NarrowedInput<T> narrowed(matrix_, *wide_kernels_, memory_.wide.value().buffers);
+    NarrowedInput<T> narrowed(matrix_, *wide_kernels_);
     sweep(narrowed);
   } else {
     sweep(matrix_);

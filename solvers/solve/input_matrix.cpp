@@ -90,12 +90,17 @@ Panel<T> InputMatrix<T>::kept(Index panel) const {
                           panel);
 }
 
-// Through a buffer, where the runs' local rows are.
+// Where they lie, or else through a buffer, where the runs' local rows are.
 template <Scalar T>
 void InputMatrix<T>::stream_tiles(Index panel, const Runs& rows, const Visit& queue_work) {
   if (rows.empty()) return;
+  const Range columns = layout_.columns.block(panel);
+  if (const Matrix<T> all = input_.m().in_place({{0, layout_.rows.length}, columns}, {});
+      !all.empty()) {
+    for (const auto& run : rows) queue_work({run.global, columns}, all.rows(run.global));
+    return;
+  }
   panels_.with_buffer([&](DeviceBytes memory) {
-    const Range columns = layout_.columns.block(panel);
     const Index height = layout_.most_local_rows();
     const auto to =
         Panel<T>::in({memory.as<T>(), height, columns.size(), layout_.stride}, columns, height);

@@ -72,7 +72,10 @@ def test_solves_and_products_in_both_orders(to_gpu, dtype):
     a = (rng.normal(size=(n, n)) * (1 + 1j if dtype == "c16" else 1)).astype(dtype)
     b, given = rng.random((n, 2)), to_gpu(a)
     for ours, theirs in ((given, a), (given.T, a.T)):
-        assert np.allclose(theirs @ to_host(ladle.solve(ours, to_gpu(b))["x"]), b)
+        for precision in ("double", "mixed"):
+            x = ladle.solve(ours, to_gpu(b), precision=precision)["x"]
+            assert np.allclose(theirs @ to_host(x), b)
+        assert np.array_equal(to_host(ours), theirs)
         product = to_host(ladle.multiply(ours, given)["c"])
         assert np.allclose(product, theirs.astype(product.dtype) @ a)
 

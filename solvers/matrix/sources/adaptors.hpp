@@ -30,7 +30,7 @@ class Adaptor : public MatrixSource<T> {
   explicit Adaptor(SourcePtr<T> a) : MatrixSource<T>(a->transfer()), a_(std::move(a)) {}
 
   Layout cheap_order() const override { return a_->cheap_order(); }
-  bool underflowed() const override { return a_->underflowed(); }
+  bool underflowed() const override { return MatrixSource<T>::underflowed() || a_->underflowed(); }
   bool on_device() const override { return a_->on_device(); }
 
  protected:
@@ -50,6 +50,9 @@ class Adjoint final : public Adaptor<T> {
 
   void make(const Box& box, Reflection reflection, Matrix<T> to, Stream& stream) const override {
     this->a_->make(box, reflection.then({true, conjugated_}), to, stream);
+  }
+  Matrix<T> in_place(const Box& box, Reflection reflection) const override {
+    return this->a_->in_place(box, reflection.then({true, conjugated_}));
   }
 
   void read(const Box& box, Layout layout, HostSpan<T> to) const override {
@@ -189,6 +192,9 @@ class Entrywise : public Adaptor<T> {
   void make(const Box& box, Reflection reflection, Matrix<T> to, Stream& stream) const override {
     a_->make(box, reflection, to, stream);
     if (active()) change(box, to, reflection, stream);
+  }
+  Matrix<T> in_place(const Box& box, Reflection reflection) const override {
+    return active() ? Matrix<T>() : a_->in_place(box, reflection);
   }
 
   void read(const Box& box, Layout layout, HostSpan<T> to) const override {

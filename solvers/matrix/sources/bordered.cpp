@@ -58,7 +58,6 @@ class Bordered final : public Adaptor<T> {
       : Adaptor<T>(std::move(a)), weights_(std::move(weights)), border_(border), tiny_(tiny) {}
 
   bool on_device() const override { return !weights_ && a_->on_device(); }
-  bool underflowed() const override { return underflowed_ || a_->underflowed(); }
 
   void make(const Box& box, Reflection reflection, Matrix<T> to, Stream& stream) const override {
     const auto turned = [&](const Box& part) {
@@ -134,7 +133,7 @@ class Bordered final : public Adaptor<T> {
           for (Index i = 0; i < part.size(); ++i) times(lines(part.begin + i, j), roots[i]);
         }
       }
-      if (std::fetestexcept(FE_UNDERFLOW) != 0) underflowed_ = true;
+      if (std::fetestexcept(FE_UNDERFLOW) != 0) this->note_underflow();
       if (std::fetestexcept(FE_OVERFLOW) == 0) return;
       fail(
           "with the weights in {}, an equation overflows in {} precision. Divide `weights`, and "
@@ -158,7 +157,6 @@ class Bordered final : public Adaptor<T> {
   std::unique_ptr<RootWeights> weights_;
   Border border_;
   Tiny tiny_;
-  mutable std::atomic<bool> underflowed_ = false;
 };
 
 }  // namespace

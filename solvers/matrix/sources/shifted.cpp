@@ -11,12 +11,10 @@ class Shifted final : public Entrywise<T> {
   Shifted(SourcePtr<T> a, Diagonal shift, ReadContext& reading, std::atomic<Index>* lost)
       : Entrywise<T>(std::move(a)), shift_(std::move(shift)), reading_(reading), lost_(lost) {}
 
-  bool underflowed() const override { return underflowed_ || this->a_->underflowed(); }
-
  private:
   void change(const Box& box, HostMatrix<T> tile, bool /*across*/) const override {
     const auto add = [&](Range part, Complexes values) {
-      note_underflow(values);
+      note_tiny(values);
       for (Index k = part.begin; k < part.end; ++k) {
         T& entry = tile(k - box.rows.begin, k - box.columns.begin);
         count_loss(values[k - part.begin], entry, 1);
@@ -35,8 +33,7 @@ class Shifted final : public Entrywise<T> {
     shift.conjugated = shift.conjugated != reflection.conjugated;
     add_diagonal(shift, box, tile, reading_, this->kernels(), stream);
     if (narrows_) {
-      shift_.for_each_part(both, reading_,
-                           [&](Range, Complexes values) { note_underflow(values); });
+      shift_.for_each_part(both, reading_, [&](Range, Complexes values) { note_tiny(values); });
     }
     if (lost_ == nullptr) return;
     const Range first{both.begin, both.begin + 1};
@@ -46,12 +43,12 @@ class Shifted final : public Entrywise<T> {
                          [&](Range, Complexes one) { count_loss(one[0], entry, both.size()); });
   }
 
-  void note_underflow(Complexes values) const {
+  void note_tiny(Complexes values) const {
     const auto is_tiny = [](std::complex<double> value) {
       const double size = std::max(std::abs(value.real()), std::abs(value.imag()));
       return size < std::numeric_limits<Real<T>>::min() && static_cast<Real<T>>(size) != size;
     };
-    if (narrows_ && std::ranges::any_of(values, is_tiny)) underflowed_ = true;
+    if (narrows_ && std::ranges::any_of(values, is_tiny)) this->note_underflow();
   }
 
   void count_loss(std::complex<double> shift, T entry, Index times) const {
@@ -66,7 +63,6 @@ class Shifted final : public Entrywise<T> {
   Diagonal shift_;
   ReadContext& reading_;
   std::atomic<Index>* lost_;
-  mutable std::atomic<bool> underflowed_ = false;
 };
 
 }  // namespace

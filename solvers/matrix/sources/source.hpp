@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <utility>
@@ -55,6 +56,9 @@ class MatrixSource {
     LADLE_ASSERT(on_device());
   }
 
+  // That box where it lies, to be read and not written. Empty unless it lies on the device just so.
+  virtual Matrix<T> in_place(const Box& /*box*/, Reflection /*reflection*/) const { return {}; }
+
   // The same entries in dense host memory.
   virtual void read(const Box& box, Layout layout, HostSpan<T> to) const = 0;
 
@@ -62,7 +66,7 @@ class MatrixSource {
   virtual Layout cheap_order() const = 0;
 
   // Whether an entry that was read so far lost digits as it was narrowed to T.
-  virtual bool underflowed() const { return false; }
+  virtual bool underflowed() const { return underflowed_; }
 
   // As fill(), but always by way of read(). `edit` may be empty.
   [[nodiscard]] virtual Event upload(const Box& box, Matrix<T> to, const Edit& edit) const {
@@ -72,6 +76,8 @@ class MatrixSource {
   const MatrixTransfer<T>& transfer() const { return transfer_; }
 
  protected:
+  void note_underflow() const { underflowed_ = true; }
+
   Event upload_tiles(const Box& box, Matrix<T> to, Layout order, const Edit& edit) const {
     return transfer_.start_upload(to, order, [&](const Box& part, HostMatrix<T> tile) {
       const Box place{shifted(part.rows, box.rows.begin), shifted(part.columns, box.columns.begin)};
@@ -82,6 +88,7 @@ class MatrixSource {
 
  private:
   const MatrixTransfer<T>& transfer_;
+  mutable std::atomic<bool> underflowed_ = false;
 };
 
 template <class T>

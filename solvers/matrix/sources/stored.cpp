@@ -1,6 +1,5 @@
 #include "solvers/matrix/sources/stored.hpp"
 
-#include <atomic>
 #include <cfenv>
 #include <cmath>
 #include <vector>
@@ -65,11 +64,17 @@ class Stored final : public MatrixSource<T> {
   bool on_device() const override { return !held_.empty() || !held_single_.empty(); }
 
   void make(const Box& box, Reflection reflection, Matrix<T> to, Stream& stream) const override {
-    const Reflection all = reflection.then({.transposed = cheap_order() == Layout::row_major});
+    const Reflection all = of_held(reflection);
     const Box lines = all.transposed ? transposed(box) : box;
     const TileKernels<T>& kernels = tile_kernels<T>(this->transfer().staging().device());
     if (held_.empty()) return kernels.widen(to, held_single_.block(lines), all, stream);
     kernels.reflect(to, held_.block(lines), all, 1, stream);
+  }
+
+  Matrix<T> in_place(const Box& box, Reflection reflection) const override {
+    const Reflection all = of_held(reflection);
+    if (held_.empty() || all.transposed || (is_complex<T> && all.conjugated)) return {};
+    return held_.block(box);
   }
 
   // The processor's flag tells of underflow, which so costs no look at the numbers.
@@ -78,20 +83,22 @@ class Stored final : public MatrixSource<T> {
     if (single) std::feclearexcept(FE_UNDERFLOW);
     read_as(*array_, box, layout, to, reading_);
     if (!single || std::fetestexcept(FE_UNDERFLOW) == 0) return;
-    underflowed_ = true;
+    this->note_underflow();
     if (tiny_ == Tiny::kept) read_unflushed(*array_, box, layout, to, reading_);
   }
 
   Layout cheap_order() const override { return array_->info().layout; }
-  bool underflowed() const override { return underflowed_; }
 
  private:
+  Reflection of_held(Reflection of_array) const {
+    return of_array.then({.transposed = cheap_order() == Layout::row_major});
+  }
+
   ArrayPtr array_;
   Tiny tiny_;
   ReadContext& reading_;
   Matrix<T> held_;
   Matrix<Single<T>> held_single_;
-  mutable std::atomic<bool> underflowed_ = false;
 };
 
 }  // namespace
