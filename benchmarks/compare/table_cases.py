@@ -68,9 +68,9 @@ def remove(bench: Bench, *names: str) -> None:
 def load(bench: Bench, path: Path, name: str) -> Any:
     xp = arrays(bench)
     if path.suffix == ".parquet":
-        import duckdb
+        from pyarrow import parquet
 
-        column = duckdb.execute(f"SELECT {name} FROM '{path}'").fetch_arrow_table()[name]
+        column = parquet.read_table(path, columns=[name])[name]
         return xp.concatenate([xp.asarray(chunk.to_numpy()) for chunk in column.chunks])
     with h5py.File(path) as file:
         if file[name].chunks:

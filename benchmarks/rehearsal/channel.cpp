@@ -1,5 +1,6 @@
 // A Channel that sends nothing. A message takes as long as the link would, one after the other,
-// and brings small random numbers. A peer takes as long over a panel as this rank last did.
+// and brings small random numbers. A peer takes as long over a panel as this rank last did, from
+// when the panel before has arrived and the update before that is done.
 
 #include "framework/comm/channel.hpp"
 
@@ -50,7 +51,30 @@ class Wire final : public Post::Client {
     return values.bytes().first(bytes);
   }
 
+  // Call when the present panel starts to travel, and before its update is queued.
+  void expect_panel_at(double arrival) {
+    next_starts_ = arrival;
+    last_update_ = absent_peers.updates->record();
+    updating_ = true;
+  }
+  void panel_has_arrived() { next_starts_ = std::max(next_starts_, now()); }
+
+  // Until the next panel's owner, which may be this rank, has factored it.
+  void await_factoring(bool own) {
+    post().wait_until([&] { return !updating_; });
+    if (own) panel_seconds_ = now() - std::max(next_starts_, absent_peers.start);
+    while (now() < next_starts_ + panel_seconds_) {
+      post().poll();
+      std::this_thread::sleep_for(std::chrono::microseconds(50));
+    }
+    ++panel;
+  }
+
   bool poll() override {
+    if (updating_ && last_update_.done()) {
+      updating_ = false;
+      next_starts_ = std::max(next_starts_, now());
+    }
     for (Transfer& next : queue_) {
       if (next.end > 0) continue;
       if (!next.after.done()) break;
@@ -72,13 +96,14 @@ class Wire final : public Post::Client {
     queue_.pop_front();
     return true;
   }
-  bool idle() const override { return queue_.empty(); }
-  void abandon() override { queue_.clear(); }
+  bool idle() const override { return queue_.empty() && !updating_; }
+  void abandon() override {
+    queue_.clear();
+    updating_ = false;
+  }
   void finish() { post().settle(); }
 
   Index panel = -1;
-  double last_arrival = now();  // of a panel
-  double panel_seconds = 0;     // from then until this rank had factored the next
 
  private:
   struct Transfer {
@@ -100,6 +125,10 @@ class Wire final : public Post::Client {
   std::vector<Index> pivot_places_;
   std::deque<Transfer> queue_;
   double free_at_ = 0;
+  Event last_update_;
+  bool updating_ = false;
+  double next_starts_ = 0;
+  double panel_seconds_ = 0;
 };
 
 struct Channel::Parts {
@@ -128,13 +157,11 @@ Message Channel::broadcast(DeviceBytes bytes, int root, const Event& after) {
   const int relays = !parts_->is_row && absent_peers.pivots ? size() - 2 : std::min(size() - 2, 1);
   const Bytes length = bytes.size() + relays * lag;
   if (!parts_->is_row) return wire.carry(std::vector(root == 0 ? 0 : 1, bytes), length, after);
-  if (root == 0) {
-    wire.last_arrival = now() + static_cast<double>(length) / absent_peers.rate;
-    return wire.carry({}, length, after);
-  }
+  wire.expect_panel_at(now() + static_cast<double>(length) / absent_peers.rate);
+  if (root == 0) return wire.carry({}, length, after);
   Message message = wire.carry({bytes}, length, after, wire.packed_panel(bytes.size()));
   message.await();
-  wire.last_arrival = now();
+  wire.panel_has_arrived();
   return message;
 }
 
@@ -169,15 +196,7 @@ Message Channel::receive(DeviceBytes bytes, int /*from*/, const Event& after) {
 }
 
 // That the next panel is factored, and has not broken down.
-void Channel::broadcast(HostBytes /*note*/, int root) {
-  Wire& wire = *parts_->wire;
-  ++wire.panel;
-  if (root == 0) wire.panel_seconds = now() - wire.last_arrival;
-  while (now() < wire.last_arrival + wire.panel_seconds) {
-    comm_.post().poll();
-    std::this_thread::sleep_for(std::chrono::microseconds(100));
-  }
-}
+void Channel::broadcast(HostBytes /*note*/, int root) { parts_->wire->await_factoring(root == 0); }
 
 // The rows that a peer nominates as the next panel's pivots: its first.
 void Channel::receive(HostBytes note, int from) {

@@ -15,8 +15,8 @@
 namespace ladle::solvers {
 namespace {
 
-void rehearse(Comm& comm, const Resources& resources, Method method, Index n, int side,
-              Index width) {
+std::string rehearse(Comm& comm, const Resources& resources, Method method, Index n, int side,
+                     Index width) {
   const bool half = traits_of(method).hermitian;
   SweepLayout layout = SweepLayout::of(n, n, width, footer_rows(method, width), size_of<double>,
                                        {side, side}, half ? Extent::lower_half : Extent::square);
@@ -36,16 +36,16 @@ void rehearse(Comm& comm, const Resources& resources, Method method, Index n, in
   } else {
     fixture.fill(fixture.matrix());
   }
+  absent_peers.updates = &fixture.stream();
+  absent_peers.start = now();
   const double seconds = fixture.factor();
   const Speeds speeds(resources.profile, resources.device, {});
-  std::cout
-      << fmt::format(
-             R"({{"case": "{}, n = {}: one rank of {} x {}, links of {:g} GB/s", "peer": "the model", )"
-             R"("ladle_seconds": {}, "peer_seconds": {}}})"
-             "\n",
-             traits_of(method).title, n, side, side, machine.network / 1e9, seconds,
-             GridCost(layout, method, false, resources, speeds).factor().right_looking)
-      << std::flush;
+  return fmt::format(
+      R"({{"case": "{}, n = {}: one rank of {} x {}, links of {:g} GB/s", "peer": "the model", )"
+      R"("ladle_seconds": {}, "peer_seconds": {}}})"
+      "\n",
+      traits_of(method).title, n, side, side, machine.network / 1e9, seconds,
+      GridCost(layout, method, false, resources, speeds).factor().right_looking);
 }
 
 }  // namespace
@@ -66,8 +66,12 @@ int main(int argc, char** argv) try {
   Resources resources{side * side, threads, {}, calibration.profile, *device};
   resources.transport = on_gpu ? Transport::nccl : Transport::mpi;
   for (const auto method : {solvers::Method::lu, solvers::Method::cholesky}) {
-    solvers::rehearse(session.world(), resources, method, std::stol(argv[2]), side,
-                      std::stol(argv[4]));
+    const auto rehearse = [&](Index n) {
+      return solvers::rehearse(session.world(), resources, method, n, side, std::stol(argv[4]));
+    };
+    // Else the peers would each take as long over a panel as this rank did to load its kernels.
+    rehearse(std::stol(argv[2]) / 4);
+    std::cout << rehearse(std::stol(argv[2])) << std::flush;
   }
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

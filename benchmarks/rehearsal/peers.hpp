@@ -1,5 +1,6 @@
 #pragma once
 
+#include "framework/device/stream.hpp"
 #include "solvers/matrix/layout.hpp"
 
 namespace ladle {
@@ -11,6 +12,8 @@ struct AbsentPeers {
   Transport transport = Transport::mpi;
   double rate = 0;  // of each one's link, in bytes a second
   double latency = 0;
+  Stream* updates = nullptr;  // this rank's, which stand for theirs
+  double start = 0;           // of the sweep
 };
 
 // Set this before making the channels: first the process row's, then the process column's.
