@@ -156,7 +156,8 @@ Message Channel::broadcast(DeviceBytes bytes, int root, const Event& after) {
   // After a tournament, nothing goes on until the last rank has the diagonal block.
   const int relays = !parts_->is_row && absent_peers.pivots ? size() - 2 : std::min(size() - 2, 1);
   const Bytes length = bytes.size() + relays * lag;
-  if (!parts_->is_row) return wire.carry(std::vector(root == 0 ? 0 : 1, bytes), length, after);
+  // The next step needs the whole process column, so the root waits as long as the others would.
+  if (!parts_->is_row) return wire.carry({root == 0 ? DeviceBytes() : bytes}, length, after);
   wire.expect_panel_at(now() + static_cast<double>(length) / absent_peers.rate);
   if (root == 0) return wire.carry({}, length, after);
   Message message = wire.carry({bytes}, length, after, wire.packed_panel(bytes.size()));

@@ -55,7 +55,8 @@ typename ProcessColumn<T>::Routes ProcessColumn<T>::routes_of(Matrix<T> pivots) 
   Routes routes{Route(rows()), Route(rows())};
   const Swaps swaps = download_swaps(pivots);
   const Index top = panel_.columns.begin;
-  for (const auto& [place, source] : swaps.sources()) {
+  for (const Index place : swaps.places()) {
+    const Index source = swaps.source(place);
     if (place < panel_.width()) {
       routes.pivot_rows.add(place, top + source);
     } else {
