@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 from dataclasses import replace
 from typing import Any
 
@@ -101,10 +102,18 @@ def modelled(bench: Bench) -> Rows:
 
 
 def checkpoints(bench: Bench) -> Rows:
+    """The disk must write the matrix in a tenth of the job's time, or none are planned.
+
+    Two ranks take the same sweep on both sides, where one might take LAPACK.
+    """
     n = bench.size(20000)
     bench.generate(matrix=n)
-    seconds = [solved(bench, *flags).seconds for flags in ([], ["--checkpoint-every", "1e9"])]
-    yield Row(f"Solve n = {n}, default checkpoints", "no checkpoints", seconds[0], seconds[1])
+    saving = solved(bench, ranks=2)
+    if saving.entry["memory"]["scratch"]["peak"] == 0:
+        print("No checkpoint was due. Give --folder a faster disk.", file=sys.stderr)
+        return
+    plain = solved(bench, "--scratch-limit", "0", ranks=2)
+    yield Row(f"Solve n = {n}, default checkpoints", "no checkpoints", saving.seconds, plain.seconds)
 
 
 def shared_gpu(bench: Bench) -> Rows:

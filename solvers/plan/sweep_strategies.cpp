@@ -145,8 +145,11 @@ std::vector<Strategy> sweep_strategies(const Problem& problem, const Resources& 
   const SweepStrategies strategies(problem, resources);
   std::vector<Strategy> all{strategies.on(Tier::device)};
   if (resources.ranks == 1 && !problem.saved && traits_of(problem.planned_method()).routine) {
-    // One call to the library leaves no place for a checkpoint.
+    // One call to the library leaves no place for a checkpoint, which is worth 5% of the time.
     Strategy library = strategies.on(Tier::device, true);
+    const Strategy& sweep = all.front();
+    library.ruled_out = sweep.memory.scratch > 0 && sweep.memory.fits(resources.budget) &&
+                        sweep.seconds <= 1.05 * library.seconds && !resources.checkpoint_every;
     if (library.seconds <= resources.checkpoint_every.value_or(HUGE_VAL)) {
       all.push_back(std::move(library));
     }

@@ -99,6 +99,23 @@ TEST(SolvePlan, TakesTheLibraryWhereItIsFaster) {
   EXPECT_EQ(chosen(1000, timed(9e13)), "in core");  // it takes longer to load
 }
 
+TEST(SolvePlan, ALongJobKeepsItsCheckpointsUnlessTheLibraryIsMuchFaster) {
+  Catalog catalog;
+  catalog.promise("/none/in.h5", {{"/a", element_type({}), {60'000, 60'000}}});
+  const auto job = make_job({.a = Source{"/none/in.h5", "/a"}}, catalog);
+  const auto chosen = [&](double library_speed, Bytes scratch) {
+    const Profile profile{.machine = {.scratch_write = 1e9},
+                          .rates = {{flop_rate_name({}), 1e11},
+                                    {sweep_rate_name(Method::lu), 1},
+                                    {library_rate_name(Method::lu), library_speed}}};
+    const Footprint budget{64 * GiB, 64 * GiB, scratch};
+    return choose_strategy(job->strategies({1, 8, budget, profile, oracle_device()}), budget)->name;
+  };
+  EXPECT_EQ(chosen(1.02, 64 * GiB), "in core");
+  EXPECT_EQ(chosen(1.02, 0), "LAPACK");
+  EXPECT_EQ(chosen(1.2, 64 * GiB), "LAPACK");
+}
+
 TEST(SolvePlan, AutoTakesNoMoreMemoryThanLu) {
   Catalog catalog;
   catalog.promise("/none/in.h5", {{"/a", element_type({}), {30'000, 30'000}}});
