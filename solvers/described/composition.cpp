@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "framework/core/text.hpp"
+#include "framework/io/elements/meaning.hpp"
+#include "solvers/described/row_vector.hpp"
 #include "solvers/matrix/sources/radial.hpp"
 
 namespace ladle::solvers {
@@ -135,7 +138,7 @@ Composition Composer::compose(const Description& description, KnownSides sides) 
                        : kind == sum      ? of_sum(description.terms, sides)
                        : kind == blocks   ? of_blocks(description.blocks, sides)
                        : kind == diagonal ? of_diagonal(description.source)
-                                          : of_array(description.source);
+                                          : of_array(description.source, sides);
   matrix.points = points_;
   if (matrix.parts.empty()) matrix.parts = {matrix.where};
   for (Term& term : matrix.terms) {
@@ -172,8 +175,22 @@ Index Composer::point_set(const Source& source) {
   return place_among(points_->arrays, array);
 }
 
-Composition Composer::of_array(const Source& source) {
-  const ArrayPtr array = open(source);
+// A row vector holds points on a line, unless the others have as many coordinates as it has numbers.
+std::pair<Index, Index> Composer::point_sets(const Source& points, const Source& to) {
+  const auto set_of = [&](const Source& source, const Source& others) {
+    const bool is_one_point = !is_row_vector(others, *open(others)) &&
+                              open(others)->columns() == open(source)->columns();
+    const bool stands = is_row_vector(source, *open(source)) && !is_one_point;
+    return point_set(stands ? first_row(source) : source);
+  };
+  return {set_of(points, to), set_of(to, points)};
+}
+
+Composition Composer::of_array(const Source& source, KnownSides sides) {
+  ArrayPtr array = open(source);
+  if (is_row_vector(source, *array) && array->columns() == sides.rows) {
+    array = open(first_row(source));
+  }
   return {array->info().where,
           array->shape(),
           {{.place = {{0, array->rows()}, {0, array->columns()}}, .array = array}}};
@@ -183,9 +200,7 @@ Composition Composer::of_diagonal(const Source& source) {
   const ArrayPtr array = open(source);
   const ArrayInfo& info = array->info();
   if (info.shape.size() == 2 && array->rows() == 1 && !source.select && !source.packed_lower) {
-    Source row = source;  // as MATLAB keeps a vector
-    row.select = 0;
-    return of_diagonal(row);
+    return of_diagonal(first_row(source));
   }
   if (array->columns() != 1) {
     fail("{} has the shape {}, but a `diagonal` is a vector.", info.where,
@@ -198,8 +213,7 @@ Composition Composer::of_diagonal(const Source& source) {
 }
 
 Composition Composer::of_kernel(const Description& kernel) {
-  const Index rows = point_set(kernel.source);
-  const Index columns = point_set(kernel.to.value_or(kernel.source));
+  const auto [rows, columns] = point_sets(kernel.source, kernel.to.value_or(kernel.source));
   const Array& points = *points_->arrays[rows];
   const Array& to = *points_->arrays[columns];
   const Index axes = points.columns();

@@ -58,7 +58,8 @@ class Composer {
  private:
   ArrayPtr open(const Source& source);
   Index point_set(const Source& source);
-  Composition of_array(const Source& source);
+  std::pair<Index, Index> point_sets(const Source& points, const Source& to);
+  Composition of_array(const Source& source, KnownSides sides);
   Composition of_diagonal(const Source& source);
   Composition of_kernel(const Description& kernel);
   Composition of_sum(const std::vector<Description>& terms, KnownSides sides);

@@ -1,6 +1,7 @@
 #include "solvers/job/job.hpp"
 
 #include "solvers/described/operand.hpp"
+#include "solvers/described/row_vector.hpp"
 #include "solvers/plan/strategies.hpp"
 #include "solvers/problem/regression.hpp"
 
@@ -11,14 +12,14 @@ std::unique_ptr<Job> make_job(const Spec& spec, const Catalog& catalog) {
   const auto open = [&](const std::optional<Description>& matrix, Tiny tiny,
                         std::optional<Index> rows) -> OperandPtr {
     if (!matrix) return nullptr;
-    if (matrix->is_plain()) return stored(catalog.array(matrix->source), tiny);
+    if (matrix->is_plain()) return stored(open_with_rows(catalog, matrix->source, rows), tiny);
     return described(composer.compose(*matrix, {.rows = rows}), tiny);
   };
   OperandPtr a = open(spec.a, Tiny::to_zero, std::nullopt);
   std::optional<Index> equations;
   const bool plain = spec.system == SystemOp::plain;
   if (a && a->info.shape.size() == 2) equations = a->info.shape[plain ? 0 : 1];
-  if (!a && spec.factors && spec.b && !spec.b->is_plain()) {
+  if (!a && spec.factors && spec.b) {
     const SavedFactors saved(*spec.factors, catalog);
     equations = plain ? saved.rows() : saved.columns();
   }

@@ -1,5 +1,6 @@
 #include "solvers/problem/problem.hpp"
 #include <algorithm>
+#include "solvers/described/row_vector.hpp"
 #include "solvers/matrix/sources/shifted.hpp"
 #include "solvers/matrix/sources/stored.hpp"
 
@@ -202,12 +203,12 @@ Problem Problem::in_double() const {
 void Problem::take_shift(const Shift& given, const Catalog& catalog) {
   shift = given.number.real();
   imaginary_shift = given.number.imag();
-  if (given.each) shifts = catalog.array(*given.each);
+  if (given.each) shifts = open_with_rows(catalog, *given.each, rows);
   complex_matrix |= has_complex_shift();
 }
 
 void Problem::take_weights(const Source& source, const Catalog& catalog) {
-  weights = stored(catalog.array(source));
+  weights = stored(open_with_rows(catalog, source, equations()));
   check_vector(weights->info, "weights", equations(),
                system == SystemOp::plain ? name : "the transpose of " + name);
   if (holds_complex(weights)) fail("{} is complex, but `weights` are real.", weights->info.where);

@@ -2,8 +2,10 @@
 
 import json
 
+import h5py
 import numpy as np
 import pytest
+import scipy.io
 from user import LADLE, LAUNCH
 
 N = 20
@@ -178,3 +180,47 @@ def test_an_error_names_the_part_that_holds_nan(user):
     said = run(user, arrays, status=1, fit=solve(a, stored("y")), product=multiply(a, stored("a")))
     for error in said.values():
         assert "in.h5:/holed" in error and "row 4, column 6" in error
+
+
+@pytest.mark.parametrize("version", ["5", "7.3"])
+def test_matlabs_row_vectors_are_vectors_where_a_row_would_not_fit(user, version):
+    line = np.linspace(0, 5, N)
+    rows = {"y": Y, "line": line, "short": line[:3] + 0.1, "point": X[3]}
+    if version == "5":
+        scipy.io.savemat(user.folder / "in.mat", rows)
+    else:
+        with h5py.File(user.folder / "in.mat", "w", userblock_size=512) as file:
+            file.update({name: row[:, None] for name, row in rows.items()})
+        with open(user.folder / "in.mat", "r+b") as file:
+            file.write(b"MATLAB 7.3 MAT-file")
+    y, x, roots = "in.mat:/y", np.linalg.solve(A, Y), np.sqrt(Y)
+    on_line = {"kernel": "matern12", "points": "in.mat:/line"}
+    cases = {
+        "plain": (solve(stored("a"), y, want=["factors"]), x),
+        "saved": (("solve", {"factors": "plain.h5", "b": y}), x),
+        "scaled": (solve(stored("a"), {"sum": [{"file": y, "scale": 2}, y]}), 3 * x),
+        "turned": (solve(stored("a"), {"file": y, "transpose": True}), x[:, None]),
+        "shifted": (solve(stored("a"), y, shift=y), np.linalg.solve(A + np.diag(Y), Y)),
+        "weighted": (
+            solve(stored("x"), y, weights=y),
+            np.linalg.lstsq(roots[:, None] * X, roots * Y, rcond=None)[0],
+        ),
+        "one_equation": (solve(y, y), np.outer(Y, Y) / (Y @ Y)),
+        "line": (solve(on_line, y), np.linalg.solve(np.exp(-abs(line[:, None] - line)), Y)),
+        "product": (multiply(stored("a"), y), A @ Y),
+        "inner": (multiply(y, y), np.array([Y @ Y])),
+        "outer": (multiply(stored("y"), y), np.outer(Y, Y)),
+        "lines": (
+            multiply(on_line | {"points": "in.mat:/short", "to": "in.mat:/line"}, y),
+            np.exp(-abs(rows["short"][:, None] - line)) @ Y,
+        ),
+        "one_point": (
+            multiply(on_line | {"points": "in.mat:/point", "to": "in.h5:/x"}, y),
+            np.exp(-DISTANCES[3:4]) @ Y,
+        ),
+    }
+    jobs = {name: job for name, (job, _) in cases.items()}
+    said = run(user, {}, status=1, short=solve(stored("a"), "in.mat:/short"), **jobs)
+    assert "has the shape (1, 3)" in said["short"]
+    for name, ((kind, _), want) in cases.items():
+        assert_close(user.read(f"{name}.h5", "x" if kind == "solve" else "c"), want, 1e-12)
