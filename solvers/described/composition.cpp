@@ -4,8 +4,8 @@
 
 #include "framework/core/text.hpp"
 #include "framework/io/elements/meaning.hpp"
-#include "solvers/described/row_vector.hpp"
 #include "solvers/matrix/sources/radial.hpp"
+#include "solvers/problem/row_vector.hpp"
 
 namespace ladle::solvers {
 namespace {
@@ -27,6 +27,27 @@ std::string list_parts(const std::vector<std::string>& parts) {
   std::string text;
   for (std::size_t k = 0; k < shown; ++k) text += parts[k] + (k + 1 < shown ? ", " : " and ");
   return text + (parts.size() <= 5 ? parts.back() : fmt::format("{} more", parts.size() - shown));
+}
+
+// Points are unpacked as they are read, so nothing but their units can keep two sets apart.
+// Plain numbers are taken to count in the other's.
+void require_same_units(const Array& points, const Array& to) {
+  const bool are_times =
+      !meaning_of(points.type()).time.empty() && !meaning_of(to.type()).time.empty();
+  const auto units_of = [&](const Array& set) {
+    ElementType units = element_type_of<double>();
+    const Meaning& meaning = meaning_of(set.type());
+    if (are_times) edit_meaning(units).time = meaning.time;
+    for (const auto& [name, value] : meaning.terms) {
+      if (lower_case(name).starts_with("unit") || name == "calendar")
+        edit_meaning(units).terms[name] = value;
+    }
+    return units;
+  };
+  const std::optional<std::string> conflict = conflict_between(units_of(points), units_of(to));
+  if (!conflict) return;
+  fail("a kernel's `points` and `to` need one unit, but {} and {} differ in {}. Convert one.",
+       points.info().where, to.info().where, *conflict);
 }
 
 // The heights of a block matrix's rows of blocks, or the widths of its columns.
@@ -175,11 +196,12 @@ Index Composer::point_set(const Source& source) {
   return place_among(points_->arrays, array);
 }
 
-// A row vector holds points on a line, unless the others have as many coordinates as it has numbers.
+// A row vector holds points on a line, unless the others have as many coordinates as it has
+// numbers.
 std::pair<Index, Index> Composer::point_sets(const Source& points, const Source& to) {
   const auto set_of = [&](const Source& source, const Source& others) {
-    const bool is_one_point = !is_row_vector(others, *open(others)) &&
-                              open(others)->columns() == open(source)->columns();
+    const bool is_one_point =
+        !is_row_vector(others, *open(others)) && open(others)->columns() == open(source)->columns();
     const bool stands = is_row_vector(source, *open(source)) && !is_one_point;
     return point_set(stands ? first_row(source) : source);
   };
@@ -224,6 +246,7 @@ Composition Composer::of_kernel(const Description& kernel) {
         points.info().where, format_shape(points.shape()), to.info().where,
         format_shape(to.shape()));
   }
+  require_same_units(points, to);
   const Index lengths = std::ssize(kernel.length);
   if (lengths > 1 && lengths != axes) {
     fail(

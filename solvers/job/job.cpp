@@ -1,9 +1,9 @@
 #include "solvers/job/job.hpp"
 
 #include "solvers/described/operand.hpp"
-#include "solvers/described/row_vector.hpp"
 #include "solvers/plan/strategies.hpp"
 #include "solvers/problem/regression.hpp"
+#include "solvers/problem/row_vector.hpp"
 
 namespace ladle::solvers {
 

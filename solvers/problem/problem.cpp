@@ -1,8 +1,8 @@
 #include "solvers/problem/problem.hpp"
 #include <algorithm>
-#include "solvers/described/row_vector.hpp"
 #include "solvers/matrix/sources/shifted.hpp"
 #include "solvers/matrix/sources/stored.hpp"
+#include "solvers/problem/row_vector.hpp"
 
 namespace ladle::solvers {
 namespace {

@@ -224,3 +224,29 @@ def test_matlabs_row_vectors_are_vectors_where_a_row_would_not_fit(user, version
     assert "has the shape (1, 3)" in said["short"]
     for name, ((kind, _), want) in cases.items():
         assert_close(user.read(f"{name}.h5", "x" if kind == "solve" else "c"), want, 1e-12)
+
+
+def test_points_in_different_units_are_refused(user):
+    days = np.arange(N).astype("M8[D]")
+    np.savez(user.folder / "t.npz", days=days, seconds=days.astype("M8[s]"))
+    with h5py.File(user.folder / "units.h5", "w") as file:
+        file.update(m=Y, km=Y / 1000, packed=2 * Y)
+        file["km"].attrs["units"] = "km"
+        file["m"].attrs["units"] = "m"
+        file["packed"].attrs.update(units="m", scale_factor=0.5)
+
+    def between(file, points, to):
+        a = {"kernel": "linear", "points": f"{file}:/{points}", "to": f"{file}:/{to}"}
+        return multiply(a, stored("y"))
+
+    said = run(
+        user,
+        {},
+        status=1,
+        dates=between("t.npz", "days", "seconds"),
+        lengths=between("units.h5", "m", "km"),
+        packed=between("units.h5", "m", "packed"),
+    )
+    assert "datetime64[D]" in said["dates"] and "datetime64[s]" in said["dates"]
+    assert "need one unit" in said["lengths"]
+    assert_close(user.read("packed.h5", "c"), -abs(Y[:, None] - Y) @ Y)
