@@ -16,11 +16,29 @@ Schema array_schema(const Schema& item) {
           item.definitions};
 }
 
+// A number would be taken for the name of a file.
+void refuse_number(const Value& value, const char* key) {
+  if (!value.is(Node::Kind::scalar) || !parse_number(value.text())) return;
+  value.refuse(
+      fmt::format("`{}` takes sources, not numbers. To add a number to a solve's diagonal, give it "
+                  "as `shift`.",
+                  key));
+}
+
 // For a matrix inside another, while the form is still being built.
 Form<Description> inner_matrix() {
   return {[](const Value& value) { return matrix_form().read(value); },
           [](const Description& matrix) { return matrix_form().settings(matrix); },
           {R"({"$ref": "#/definitions/matrix"})"}};
+}
+
+Form<Description> term_form() {
+  Form<Description> term = inner_matrix();
+  term.read = [read = term.read](const Value& value) {
+    refuse_number(value, "sum");
+    return read(value);
+  };
+  return term;
 }
 
 Form<std::vector<std::vector<Description>>> blocks_form() {
@@ -77,6 +95,7 @@ DescriptionTable kernel_table() {
 DescriptionTable diagonal_table() {
   Form<Source> vector = source();
   vector.read = [](const Value& value) {
+    refuse_number(value, "diagonal");
     const Description given = matrix_form().read(value);
     if (given.kind != Description::Kind::stored) value.refuse("`diagonal` takes a stored vector.");
     return given.source;
@@ -104,7 +123,7 @@ std::vector<DescriptionTable> description_tables() {
       embedded("stored_matrix", &Description::source, source()),
       kernel_table(),
       {"sum",
-       {{"sum", &Description::terms, list(inner_matrix(), false), "Matrices of one shape"}},
+       {{"sum", &Description::terms, list(term_form(), false), "Matrices of one shape"}},
        {.all_of = {"sum"}}},
       {"blocks",
        {{"blocks", &Description::blocks, blocks_form(), "Rows of matrices, columns and 0s"}},

@@ -250,3 +250,9 @@ def test_points_in_different_units_are_refused(user):
     assert "datetime64[D]" in said["dates"] and "datetime64[s]" in said["dates"]
     assert "need one unit" in said["lengths"]
     assert_close(user.read("packed.h5", "c"), -abs(Y[:, None] - Y) @ Y)
+
+
+@pytest.mark.parametrize("noise", [0.01, {"diagonal": 0.01}])
+def test_a_number_in_a_sum_is_not_taken_for_a_file(user, noise):
+    user.write_jobs({"solve": {"a": {"sum": [kernel("gaussian"), noise]}, "output": "fit.h5"}})
+    assert "give it as `shift`" in user.run(LADLE, "run", "jobs.yaml", status=2)
