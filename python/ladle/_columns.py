@@ -82,20 +82,59 @@ def as_array(name: str, value: Any, any_order: bool = False) -> np.ndarray[Any, 
     return np.asarray(value)
 
 
+def _holds_arrays(rows: list[Any] | tuple[Any, ...]) -> bool:
+    if rows and isinstance(rows[0], list | tuple):
+        return _holds_arrays(rows[0]) or any(map(is_array, rows))
+    return bool(rows) and is_array(rows[0]) and getattr(rows[0], "ndim", 1) > 0
+
+
+def _stacked(key: str, rows: list[Any] | tuple[Any, ...]) -> np.ndarray[Any, Any]:
+    """One by one, since NumPy would drop their masks."""
+    arrays = [as_matrix(key, row).values for row in rows]
+    on_host = [one for one in arrays if isinstance(one, np.ndarray)]
+    if len(on_host) < len(arrays):
+        raise Error(f"`{key}` is a list of arrays on the GPU. Stack them into one.")
+    return _objects.from_list(f"`{key}`", on_host)
+
+
+def _from_library(value: Any) -> Any:
+    """A column or a frame of pandas or Arrow as NumPy's array, with its times in UTC."""
+    if _is_arrow(value):
+        value = value.to_pandas(integer_object_nulls=True)
+    if is_pandas(value, "Index") or _is_extension(value):
+        value = sys.modules["pandas"].Series(value, copy=False)
+    if is_pandas(value, "Series") and zone_of(value.dtype) is not None:
+        value = value.dt.tz_convert(None)
+    is_known = is_pandas(value, "DataFrame") or is_pandas(value, "Series")
+    return value.to_numpy() if is_known else value
+
+
+def _as_numbers(key: str, objects: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    if objects.ndim == 1 and len(objects) and isinstance(objects[0], list | np.ndarray):
+        return _stacked(key, objects.tolist())
+    items = np.where(_objects.missing_among(objects), np.nan, objects).ravel().tolist()
+    for item in items:
+        if not isinstance(item, numbers.Number | np.bool_):
+            raise Error(f"`{key}` must hold numbers, but it holds {item!r}.")
+    values = np.array(items)  # integers stay exact, for points such as times in nanoseconds
+    if values.dtype == object:
+        is_complex = any(isinstance(item, complex | np.complexfloating) for item in items)
+        values = values.astype(complex if is_complex else float)
+    return values.reshape(objects.shape)
+
+
 def as_matrix(key: str, value: Any) -> Column:
     """Numbers, with NaN for those that are missing."""
-    if is_pandas(value, "DataFrame") or is_pandas(value, "Series"):
-        value = value.to_numpy()
-    if np.ma.is_masked(value):
-        value = value.astype(np.result_type(value.dtype, float)).filled(np.nan)
+    if isinstance(value, list | tuple) and _holds_arrays(value):
+        value = _stacked(key, value)
+    value = _from_library(value)
+    if isinstance(value, np.ma.MaskedArray) and value.dtype.kind not in "SUV" and value.mask.any():
+        is_time = value.dtype.kind in "mM"
+        nothing = np.array("NaT", value.dtype) if is_time else np.nan
+        value = np.where(value.mask, nothing, value.data)
     array = as_array(f"`{key}`", value, any_order=True)
     if isinstance(array, np.ndarray) and array.dtype == object:
-        items = np.where(_objects.missing_among(array), np.nan, array).ravel().tolist()
-        for item in items:
-            if not isinstance(item, numbers.Number | np.bool_):
-                raise Error(f"`{key}` must hold numbers, but it holds {item!r}.")
-        is_complex = any(isinstance(item, complex | np.complexfloating) for item in items)
-        array = np.array(items, complex if is_complex else float).reshape(array.shape)
+        array = _as_numbers(key, array)
     return Column("data", array)
 
 
@@ -185,7 +224,7 @@ class Table:
             or name.split("/")[0] == "ladle"
         ):
             raise Error(f"a column cannot be named {name!r}. Rename it.")
-        if hasattr(value, "null_count") and hasattr(value, "to_pandas"):  # Arrow's
+        if _is_arrow(value):
             value = value.to_pandas(integer_object_nulls=True)
         if isinstance(value, np.ndarray) and value.dtype.names is not None:
             if value.dtype.hasobject or isinstance(value, np.ma.MaskedArray):
@@ -304,6 +343,10 @@ def _counted(name: str, time: Any, dtype: Any) -> int:
         if np.isnat(given) or given.astype(dtype) == given:
             return int(given.astype(dtype).astype(np.int64))
     raise Error(f"`missing` gives {name} the value {time}, which its type, {dtype}, cannot hold.")
+
+
+def _is_arrow(value: Any) -> bool:
+    return hasattr(value, "null_count") and hasattr(value, "to_pandas")
 
 
 def _is_extension(value: Any) -> bool:

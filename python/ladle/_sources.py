@@ -1,5 +1,6 @@
 """Jobs as Python gives them, turned into a job file and the arrays that it names."""
 
+import array
 import math
 import numbers
 import os
@@ -51,6 +52,15 @@ def _is_numbers(value: Any) -> bool:
         first = next((one for one in value if one is not None), None)
         return isinstance(first, int | float | complex | np.number | np.bool_)
     return isinstance(value, range)
+
+
+def _is_matrix(value: Any) -> bool:
+    """Whether it is an array, or what NumPy would make one of, such as a list of rows."""
+    if isinstance(value, list | tuple):
+        return not any(_is_path(one) or isinstance(one, Mapping) for one in value[:1])
+    if is_array(value):
+        return getattr(value, "ndim", 1) > 0 and not isinstance(value, type)
+    return isinstance(value, range | array.array | memoryview)
 
 
 def _labelled(value: Any) -> Any:
@@ -150,7 +160,7 @@ class Sources:
             return {"real": value.real, "imag": value.imag}
         if isinstance(value, Mapping):
             return {str(key): self._plain(one) for key, one in value.items()}
-        if hasattr(value, "tolist") and type(listed := value.tolist()) is not type(value):
+        if hasattr(type(value), "tolist") and type(listed := value.tolist()) is not type(value):
             return self._plain(listed)
         if isinstance(value, list | tuple | range):
             return [self._plain(one) for one in value]
@@ -172,11 +182,15 @@ class Sources:
         if key in ("sum", "blocks") and isinstance(value, list | tuple):
             inner = "sum" if key == "blocks" else "term"  # a row of blocks is a list of sources too
             return [self._source(inner, one) for one in value]
-        if not _is_numbers(value) and not (is_array(value) and getattr(value, "ndim", 1) > 0):
+        if not _is_matrix(value):
+            if hasattr(value, "toarray"):
+                raise Error(f"`{key}` is sparse, but matrices are dense. Give its `toarray()`.")
             value = self._plain(value)
             if isinstance(value, numbers.Number) and key not in ("shift", "term"):
                 raise Error(f"`{key}` must be an array or a path, but it is the number {value}.")
             return value
+        if key == "factors":
+            raise Error("`factors` takes the output of the solve that saved them, or its Result.")
         # A job sees that a matrix is symmetric only if its terms name the same source.
         if id(value) not in self._matrices:
             name = self._hold(key, Source([as_matrix(key, value)], False, "whole", {}))

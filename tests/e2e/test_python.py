@@ -13,7 +13,9 @@ import tracemalloc
 import h5py
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+import scipy.sparse
 from pandas.testing import assert_frame_equal
 from user import BUILD, LAUNCH, ROOT
 
@@ -154,6 +156,45 @@ def test_solves_and_products_in_any_order(order, dtype):
     x = ladle.solve(a, b, shift=n, device_memory="256KiB")["x"]
     assert np.allclose(a @ x + n * x, b, rtol=0, atol=1e-12)
     assert np.allclose(ladle.multiply({"file": a, "transpose": True}, b)["c"], a.T @ b)
+
+
+def test_a_matrix_may_be_a_list_of_arrays():
+    a, b = rng.random((3, 4, 4)), rng.random(4)
+    assert np.allclose(ladle.solve(list(a), b)["x"], [np.linalg.solve(one, b) for one in a])
+    for rows in (list(a[0]), [pd.Series(row) for row in a[0]], [a[0, 0].tolist(), *a[0, 1:]]):
+        assert np.allclose(ladle.multiply(rows, memoryview(b))["c"], a[0] @ b)
+
+
+def test_points_keep_their_digits_in_any_column():
+    ticks = 1_700_000_000 * 10**9 + np.array([0, 1, 3])
+    zoned = pd.to_datetime(ticks, utc=True).tz_convert("Asia/Tokyo")
+    for points in (
+        pd.array(ticks, dtype="Int64"),
+        pd.Series(ticks, dtype="Int64"),
+        zoned,
+        pd.Series(zoned),
+        pa.array(zoned),
+        pa.FixedSizeListArray.from_arrays(pa.array(ticks.repeat(2) * np.tile([1, 0], 3)), 2),
+    ):
+        kernel = {"kernel": "linear", "points": points}
+        assert ladle.multiply(kernel, np.ones(3))["c"].tolist() == [-4, -3, -5]
+
+
+def test_a_missing_value_in_any_matrix_is_named():
+    masked = np.ma.array([1, 2], mask=[False, True])
+    rows = [np.ones(1), masked[1:]]
+    for b in (masked, masked.astype("M8[s]"), rows, pd.array([1, None]), pa.array([1, None])):
+        with pytest.raises(ladle.Error, match="missing value at row 2"):
+            ladle.solve(np.eye(2), b)
+
+
+def test_what_is_no_matrix_is_named():
+    with pytest.raises(ladle.Error, match="`a` is sparse"):
+        ladle.solve(scipy.sparse.eye(2), [1, 2])
+    with pytest.raises(ladle.Error, match="`factors` takes the output"):
+        ladle.solve(b=[1, 2], factors=np.eye(2))
+    with pytest.raises(TypeError, match="cannot hold .*float32"):
+        ladle.solve(np.eye(2), precision=np.float32)
 
 
 def test_an_output_is_never_up_to_date_for_arrays_and_gives_its_factors():
