@@ -99,8 +99,7 @@ def _stacked(key: str, rows: list[Any] | tuple[Any, ...]) -> np.ndarray[Any, Any
 
 def _from_library(value: Any) -> Any:
     """A column or a frame of pandas or Arrow as NumPy's array, with its times in UTC."""
-    if _is_arrow(value):
-        value = value.to_pandas(integer_object_nulls=True)
+    value = _from_arrow(value)
     if is_pandas(value, "Index") or _is_extension(value):
         value = sys.modules["pandas"].Series(value, copy=False)
     if is_pandas(value, "Series") and zone_of(value.dtype) is not None:
@@ -224,8 +223,7 @@ class Table:
             or name.split("/")[0] == "ladle"
         ):
             raise Error(f"a column cannot be named {name!r}. Rename it.")
-        if _is_arrow(value):
-            value = value.to_pandas(integer_object_nulls=True)
+        value = _from_arrow(value)
         if isinstance(value, np.ndarray) and value.dtype.names is not None:
             if value.dtype.hasobject or isinstance(value, np.ma.MaskedArray):
                 for part in value.dtype.names:
@@ -345,8 +343,15 @@ def _counted(name: str, time: Any, dtype: Any) -> int:
     raise Error(f"`missing` gives {name} the value {time}, which its type, {dtype}, cannot hold.")
 
 
-def _is_arrow(value: Any) -> bool:
-    return hasattr(value, "null_count") and hasattr(value, "to_pandas")
+def _from_arrow(value: Any) -> Any:
+    """Arrow's column as pandas', but a fixed-size list as (N, k), as it is in a file."""
+    if not (hasattr(value, "null_count") and hasattr(value, "to_pandas")):
+        return value
+    if hasattr(value.type, "list_size") and not value.null_count:
+        lists = value.combine_chunks() if hasattr(value, "chunks") else value
+        items = lists.flatten().to_pandas(integer_object_nulls=True).to_numpy()
+        return items.reshape(len(value), value.type.list_size)
+    return value.to_pandas(integer_object_nulls=True)
 
 
 def _is_extension(value: Any) -> bool:

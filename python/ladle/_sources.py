@@ -253,7 +253,8 @@ class Sources:
                 self._in_files[value] = earlier
             return self._plain(value)
         if isinstance(value, Mapping) and "file" in value:
-            is_column = all(is_array(one) or isinstance(one, list) for one in value.values())
+            listed = list | tuple | range
+            is_column = all(is_array(one) or isinstance(one, listed) for one in value.values())
             if not is_column:
                 file = self._table(role, value["file"], uses, join)
                 return self._plain({**value, "file": file})

@@ -138,6 +138,7 @@ void Problem::adopt(const Spec& spec, const SavedFactors& factors) {
   };
   // A mixed job that gave way has saved double factors.
   agree(!spec.precision || mixed || type.single == factors.type().single, "precision");
+  agree(!has_complex_shift() || factors.type().complex, "shift");
   if (complex_matrix && !factors.type().complex) {
     fail("{} is complex, but {} holds the factors of a real matrix.", name, factors.where);
   }

@@ -138,6 +138,17 @@ def test_joins_and_groups_of_frames():
     assert list(table.to_pandas().cost_sum) == list(expected)
 
 
+def test_a_fixed_size_list_is_a_column_of_two_axes():
+    xyz = rng.random((4, 3))
+    lists = pa.FixedSizeListArray.from_arrays(pa.array(xyz.ravel()), 3)
+    table = pa.table({"id": [2, 0, 1], "xyz": pa.chunked_array([lists[1:2], lists[2:]])})
+    assert np.array_equal(ladle.sort(table, by="id")["xyz"], xyz[[2, 3, 1]])
+
+
+def test_a_column_may_be_named_file():
+    assert list(ladle.sort({"file": ("y", "x"), "id": range(2)}, by="file")["id"]) == [1, 0]
+
+
 def test_empty_tables_and_lists():
     assert ladle.sort(np.empty(0, "i2"))["data"].dtype == "i2"
     assert list(ladle.sort([3, 1, 2], where="data > 5")["data"]) == []
@@ -205,6 +216,8 @@ def test_an_output_is_never_up_to_date_for_arrays_and_gives_its_factors():
         assert fit["logdet"] == file["logdet"][()] == pytest.approx(np.linalg.slogdet(a)[1])
     with pytest.warns(ladle.LadleWarning, match="not checked"):
         assert np.allclose(a @ ladle.solve(factors=fit, b=np.ones(20))["x"], 1)
+    with pytest.raises(ladle.Error, match="`shift` contradicts"):
+        ladle.solve(a, factors=fit, shift=1j)
 
 
 def test_job_files_take_keywords_as_flags(user):
