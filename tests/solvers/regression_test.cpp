@@ -75,6 +75,22 @@ TEST(RegressionOnRanks, WeightsAndRidgeMatchTheNormalEquations) {
   }
 }
 
+TEST(RegressionOnRanks, ARidgeLeavesTheStoredTermsOfADescriptionWhole) {
+  for (const auto& [m, n] : {std::pair{41, 7}, {9, 9}, {6, 17}}) {
+    const Dense half = random_matrix(m, n, false);
+    const Dense a = 2.0 * half;
+    const Dense b = random_matrix(m, 3, false, 2);
+    const Dense x = invert(adjoint(a) * a - (-0.7) * identity(n)).inverse * (adjoint(a) * b);
+    System system(half, b);
+    system.spec.a.value().scale = 2;
+    system.spec.ridge = 0.7;
+    for (const Place& place : {Place{}, on_disk, m < n ? Place{} : streamed_rows}) {
+      system.run(place);
+      EXPECT_LT(distance(system.read("x"), x), 1e-13) << m << " rows, " << place.strategy;
+    }
+  }
+}
+
 TEST(RegressionOnRanks, AWideSystemDropsItsEquationsOfWeightZero) {
   const Dense a = random_matrix(6, 15, false);
   const Dense b = random_matrix(6, 1, false, 2);

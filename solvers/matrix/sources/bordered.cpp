@@ -64,7 +64,12 @@ class Bordered final : public Adaptor<T> {
       return reflection.transposed ? transposed(part) : part;
     };
     const Box inner = turned(part_in_a(turned(box)));
-    if (inner.size() < box.size()) this->kernels().zero(to, stream);
+    // Only the border is cleared: A's part must stay idle, since another stream may upload to it.
+    const Range above{0, to.rows() - inner.rows.size()};
+    const Range left{0, to.columns() - inner.columns.size()};
+    for (const Box& part : {Box{above, {0, to.columns()}}, Box{{above.end, to.rows()}, left}}) {
+      if (part.size() > 0) this->kernels().zero(to.block(part), stream);
+    }
     if (inner.size() > 0) {
       a_->make(turned(as_in_a(turned(inner))), reflection, to.block(relative(inner, box)), stream);
     }
