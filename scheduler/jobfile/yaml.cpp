@@ -23,7 +23,10 @@ struct Measured {
 // yaml-cpp's own tree keeps repeated keys, knows no merge keys, and lets an alias hold itself.
 class TreeBuilder : public YAML::EventHandler {
  public:
-  explicit TreeBuilder(const std::string& file) : file_(file) {}
+  TreeBuilder(std::string_view text, const std::string& file) : text_(text), file_(file) {
+    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";  // which marks do not count
+    if (text_.starts_with(byte_order_mark)) text_.remove_prefix(byte_order_mark.size());
+  }
 
   std::shared_ptr<const Node> root() const { return root_ ? root_ : std::make_shared<Node>(); }
 
@@ -88,6 +91,12 @@ class TreeBuilder : public YAML::EventHandler {
   }
 
   void check_tag(const YAML::Mark& mark, const std::string& tag) const {
+    // YAML drops a lone `!`, which would turn a condition into its opposite.
+    if (tag == "!" &&
+        text_.substr(std::min<std::size_t>(mark.pos, text_.size())).starts_with("! ")) {
+      refuse(mark.line + 1,
+             "a leading `!` means nothing in a job file. `not` negates a condition.");
+    }
     if (tag.size() <= 1 || tag.starts_with("tag:yaml.org,2002:")) return;
     refuse(mark.line + 1, fmt::format("the tag {} means nothing in a job file.", tag));
   }
@@ -163,6 +172,7 @@ class TreeBuilder : public YAML::EventHandler {
     }
   }
 
+  std::string_view text_;
   const std::string& file_;
   std::vector<Open> open_;
   std::map<YAML::anchor_t, Measured> anchors_;
@@ -195,7 +205,13 @@ const char* hint_for(const std::string& text, const YAML::Exception& error) {
   if (line.starts_with("```")) return " Remove the ``` lines.";
   if (text.find("\u00a0") != std::string::npos) return " The file holds no-break spaces.";
   if (line.find("${") != std::string::npos) return " Inside [] or {}, quote a path with ${NAME}.";
+  if (line.find(" `") != std::string::npos)
+    return " Quote an expression that starts with a backtick.";
   if (line.find(" *") != std::string::npos) return " Quote a path that starts with *.";
+  if (line.find('{') != std::string::npos &&
+      (line.find("where:") != std::string::npos || line.find("compute:") != std::string::npos)) {
+    return " Inside {}, quote an expression that has brackets or commas.";
+  }
   return "";
 }
 
@@ -213,7 +229,7 @@ std::shared_ptr<const Node> parse_yaml(const std::string& text, const std::strin
     return parse_yaml(lines, file);
   }
   check_brackets(text, file);
-  TreeBuilder builder(file);
+  TreeBuilder builder(text, file);
   try {
     std::istringstream stream(text);
     for (YAML::Parser parser(stream); parser.HandleNextDocument(builder);) continue;
