@@ -79,6 +79,19 @@ void read_header(Described& dataset, const YAML::Node& header) {
   }
 }
 
+// An item of `datatype`, in which Astropy looks up every field by its name.
+std::string entry_of(const Field& field) {
+  const Meaning& meaning = meaning_of(field.type);
+  const bool is_text = field.type.kind == ElementType::Kind::string;
+  YAML::Emitter out;
+  out << YAML::Flow << YAML::BeginMap << "name" << YAML::DoubleQuoted << field.name;
+  if (meaning.terms.contains("unit"))
+    out << "unit" << YAML::DoubleQuoted << meaning.terms.at("unit");
+  out << "datatype" << (meaning.boolean ? "bool" : is_text ? "string" : field.type.name());
+  out << YAML::EndMap;
+  return fmt::format("- {}", out.c_str());
+}
+
 }  // namespace
 
 void read_astropy(Described& dataset) {
@@ -106,7 +119,7 @@ void read_astropy(Described& dataset) {
   }
 }
 
-// Whole entries go, line by line, so that the rest stays just as Astropy wrote it.
+// Whole entries go and come, line by line, so that the rest stays just as Astropy wrote it.
 Lines astropy_header_for(const Lines& lines, const ElementType& record) try {
   const YAML::Node header = YAML::Load(joined(lines));
   std::vector<bool> dropped(lines.size());
@@ -119,8 +132,11 @@ Lines astropy_header_for(const Lines& lines, const ElementType& record) try {
       dropped[line] = true;
     }
   };
+  std::vector<Field> added = record.fields;
   for (const YAML::Node& column : header["datatype"]) {
-    if (find_field(record, text_at(column, "name")) == nullptr) drop_entry(column.Mark().line);
+    const std::string name = text_at(column, "name");
+    const auto is_it = [&](const Field& field) { return field.name == name; };
+    if (std::erase_if(added, is_it) == 0) drop_entry(column.Mark().line);
   }
   const Objects objects = objects_in(header);
   bool keeps_object = false;
@@ -136,6 +152,8 @@ Lines astropy_header_for(const Lines& lines, const ElementType& record) try {
   Lines kept;
   for (std::size_t line = 0; line < lines.size(); ++line) {
     if (!dropped[line]) kept.push_back(lines[line]);
+    if (lines[line] != "datatype:") continue;
+    for (const Field& field : added) kept.push_back(entry_of(field));
   }
   // An alias may have lost its anchor.
   return YAML::Load(joined(kept))["datatype"].size() == record.fields.size() ? kept : Lines();
