@@ -143,10 +143,11 @@ class Results {
     const bool is_empty = element_count(variable.row_shape) == 0;
     const bool is_text = meaning_of(variable.type).characters;
     if (!(variable.type.*suits)() || is_text || is_empty) {
-      fail("`groups.{}` needs numbers, but {} is {}.", word, name,
+      fail("`groups.{}` needs numbers, but {} is {}.{}", word, name,
            is_empty  ? "empty"
            : is_text ? "MATLAB's text (char)"
-                     : variable.type.name());
+                     : variable.type.name(),
+           variable.doubts);
     }
     return variable;
   }
@@ -188,6 +189,7 @@ class Results {
     const SourceColumn& column = schema_.columns[variable.column];
     if (column.type.kind == variable.type.kind) {  // or else it is a field
       dataset.attributes_from = column.origin;
+      dataset.is_derived = true;
       if (has_labels) dataset.labels = column.labels;
     }
     return dataset;
@@ -195,6 +197,8 @@ class Results {
 
   // A result that is asked for twice is written once.
   void add(GroupResult result, const Variable* variable, const std::string& word) {
+    // No input bounds a range, so a slip in it could fill any disk, compressed or not.
+    result.dataset.needs_room = groups_.range.has_value();
     const std::pair source(variable, word);
     const auto [known, is_new] = sources_.try_emplace(result.dataset.path, source);
     if (is_new) return results_.push_back(std::move(result));

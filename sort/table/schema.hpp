@@ -16,6 +16,7 @@ struct SourceColumn {
   std::vector<std::string> labels;  // as in DatasetSpec
   bool hidden = false;              // it serves a step, and is not written
   bool is_computed = false;
+  bool is_added = false;  // by a step
 
   Index width() const { return element_count(row_shape); }
   Bytes row_bytes() const { return checked_multiply(width(), type.size); }
@@ -32,6 +33,7 @@ struct Variable {
   std::optional<int> mask_column;  // whose row that is, if not the variable's own
   ObjectName categories;           // that its codes stand for; empty if it has none
   bool is_added = false;           // by a step
+  std::string doubts;  // why its type may surprise, as a sentence for the error that refuses it
 
   Range extent() const { return shifted({0, element_count(row_shape) * type.size}, offset); }
 };
@@ -61,7 +63,10 @@ struct Schema {
   void add(Variable added, const std::string& step, const char* advice);
 };
 
-// The names that labels give to parts of its variables.
+// Those of the type, and of its fields at any depth.
+std::vector<std::string> labels_in(const ElementType& type);
+
+// The names that labels give to parts of its columns, and groups to those that go by theirs.
 std::vector<std::string> labelled_names(const Schema& schema);
 
 // Whether `names` hold that name, or that of a group which it is in.

@@ -16,6 +16,8 @@ struct DatasetSpec {
   Shape shape;
   ObjectName attributes_from;       // optional
   std::vector<std::string> labels;  // neighbours of `attributes_from` that are copied beside it
+  bool is_derived = false;          // from `attributes_from`, whose attributes may be untrue of it
+  bool needs_room = false;  // the disk must hold all of its shape, even if the output may shrink
 
   Bytes bytes() const { return checked_multiply(element_count(shape), type.size); }
 };

@@ -48,10 +48,13 @@ void correct_storage_attributes(hid_t dataset, const DatasetSpec& spec) {
   }
 }
 
-// A sum inherits its column's attributes, but is no truth value and has no placeholder.
+// A sum inherits its column's attributes, but is no truth value or date, and has no placeholder.
 void drop_false_claims(hid_t dataset, const Meaning& meaning, const Meaning& said) {
   if (said.boolean && !meaning.boolean) {
     for (const char* name : {"storage.mode", "MATLAB_class"}) remove_attribute(dataset, name);
+  }
+  if (said.terms.contains("calendar") && !meaning.terms.contains("calendar")) {
+    for (const char* name : {"units", "calendar"}) remove_attribute(dataset, name);
   }
   const auto is_a_value = [&](Meaning::Number number) {
     return std::ranges::find(meaning.missing, number) == meaning.missing.end();
@@ -126,11 +129,12 @@ void prepare_meaning(hid_t creation, const ElementType& type) {
 void write_meaning(hid_t file, hid_t dataset, const DatasetSpec& spec) {
   const ElementType& type = spec.type;
   if (!spec.attributes_from.empty()) correct_storage_attributes(dataset, spec);
-  if (!has_meaning(type) && spec.attributes_from.empty()) return;
+  if (!has_meaning(type) && !spec.is_derived) return;
   const auto read_back = [&] {
     return Conventions(file, true).describe(dataset, spec.path, without_meaning(type)).type;
   };
   const ElementType said = read_back();
+  const bool agrees = same_meaning(type, said);
   drop_false_claims(dataset, meaning_of(type), meaning_of(said));
   write_texts(dataset, "", meaning_of(type), meaning_of(said));
   write_fields(dataset, "", type, said);
@@ -138,7 +142,7 @@ void write_meaning(hid_t file, hid_t dataset, const DatasetSpec& spec) {
       mask != meaning_of(said).mask && !mask.empty()) {
     set_attribute(dataset, mask_attribute, mask);
   }
-  if (type.is_real()) write_numbers(dataset, type, meaning_of(read_back()));
+  if (type.is_real()) write_numbers(dataset, type, meaning_of(agrees ? said : read_back()));
 }
 
 }  // namespace ladle::hdf5
