@@ -116,25 +116,37 @@ DiskSpace::Share DiskSpace::scratch_share(const Task& task, Bytes output_bytes) 
 
 std::optional<std::string> DiskSpace::output_shortfall(const Task& task, const Job& job) const {
   if (ranks_ == 0) return std::nullopt;
-  const Bytes output_bytes = size_of_output(job);
-  const Disk disk = disk_of(task.output.file.parent_path());
+  const Bytes bytes = size_of_output(job);
   // A mere bound on the output's size must not take the place of a checkpoint.
-  const Bytes free = disk.free + abandoned_output(task) +
-                     (job.outputs_may_shrink() ? 0 : left_beside_output(task));
+  return job.outputs_may_shrink() ? shortfall(task, bytes, "up to ", 0)
+                                  : shortfall(task, bytes, "", left_beside_output(task));
+}
+
+std::optional<std::string> DiskSpace::shortfall(const Task& task, Bytes bytes, const char* hedge,
+                                                Bytes reclaimed) const {
+  const Disk disk = disk_of(task.output.file.parent_path());
+  const Bytes free = disk.free + abandoned_output(task) + reclaimed;
   const Bytes taken = set_aside_on(disk);
-  if (output_bytes <= free - taken) return std::nullopt;
+  if (bytes <= free - taken) return std::nullopt;
   return fmt::format(
       "{} needs {}{} of disk space, but {} has {}{}. Make room, or choose another output.",
-      task.output.file.string(), job.outputs_may_shrink() ? "up to " : "",
-      format_size(output_bytes), disk.folder.string(), format_size(free),
+      task.output.file.string(), hedge, format_size(bytes), disk.folder.string(), format_size(free),
       taken > 0 ? ", of which other jobs will take " + format_size(taken) : "");
 }
 
 void DiskSpace::set_aside(const Task& task, const Job& job) {
-  // An output that may shrink is not counted: no job should be refused for a guess.
-  if (ranks_ == 0 || job.outputs_may_shrink()) return;
+  if (ranks_ == 0) return;
   const Path& file = task.output.file;
-  const Bytes growth = size_of_output(job) - space_taken(file) - abandoned_output(task);
+  // What may shrink is not counted: no job should be refused for a guess.
+  const bool may_shrink = job.outputs_may_shrink();
+  Bytes bytes = 0;
+  for (const DatasetSpec& dataset : job.outputs()) {
+    if (!may_shrink || dataset.needs_room) bytes = checked_add(bytes, dataset.bytes());
+  }
+  if (may_shrink && bytes > 0) {
+    if (const auto why = shortfall(task, bytes, "", 0)) fail("{}", *why);
+  }
+  const Bytes growth = bytes - space_taken(file) - abandoned_output(task);
   if (growth > 0) set_aside_[disk_of(file.parent_path()).device] += growth;
 }
 

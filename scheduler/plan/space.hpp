@@ -40,6 +40,7 @@ class DiskSpace {
   std::optional<std::string> output_shortfall(const Task& task, const Job& job) const;
 
   // Takes what the output adds to the file that it replaces off the space that later jobs see.
+  // Of one that may shrink, that is the datasets that need room; it fails if they have none.
   void set_aside(const Task& task, const Job& job);
 
   // Whether a dead run left scratch files of the task where some rank can see them.
@@ -53,6 +54,8 @@ class DiskSpace {
     std::map<std::string, Bytes> left;  // by dead runs, under the name of the job's folder
   };
 
+  std::optional<std::string> shortfall(const Task& task, Bytes bytes, const char* hedge,
+                                       Bytes reclaimed) const;
   Bytes left_on(const ScratchDisk& disk, const Task& task) const;
   Bytes left_beside_output(const Task& task) const;
   Bytes set_aside_on(const Disk& disk) const;
