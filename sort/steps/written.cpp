@@ -1,8 +1,10 @@
 #include "sort/steps/written.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "framework/io/elements/meaning.hpp"
+#include "sort/table/selection.hpp"
 
 namespace ladle::sort {
 namespace {
@@ -75,37 +77,52 @@ void warn_of_lost_meaning(Schema& schema, const Variable& variable) {
                   variable.name));
 }
 
-std::vector<Assembly> write_as_records(Schema& schema, const Variables& variables) {
-  SourceColumn records = schema.columns.front();
-  const ElementType input = records.type;
-  records.type = {.kind = ElementType::Kind::record, .meaning = input.meaning};
-  Assembly assembly;
-  const auto append = [&](Field field, int column) {
-    const Range bytes{field.offset, field.offset + element_count(field.shape) * field.type.size};
-    assembly.push_back({column, bytes});
-    field.offset = records.type.size;
-    records.type.size += bytes.size();
-    records.type.fields.push_back(std::move(field));
-  };
-  for (const Field& field : input.fields) {
-    const Range bytes = shifted({0, element_count(field.shape) * field.type.size}, field.offset);
-    const auto lies_in_it = [&](const Variable* variable) {
-      return variable->column == 0 && !intersect(variable->extent(), bytes).empty();
-    };
-    if (std::any_of(variables.begin(), variables.end(), lies_in_it)) append(field, 0);
+// The fields, or the columns of a block, that `variables` are of one of the input's datasets.
+Choice wanted_of(const Schema& schema, int column, const Variables& variables) {
+  const SourceColumn& own = schema.columns[column];
+  const Naming naming(own.name, own.name, own.type, own.row_shape, is_of_records(schema));
+  std::vector<Item> items;
+  for (const Variable* variable : variables) {
+    if (variable->column == column) items.push_back(naming.at(variable->name));
   }
-  const bool has_all = assembly.size() == input.fields.size();
+  if (items.empty()) return {{.kind = own.type.kind, .meaning = own.type.meaning}};
+  return choose_items(own.type, own.row_shape, items);
+}
+
+Assembly assembly_of(int column, const Choice& choice) {
+  Assembly assembly;
+  for (const Range piece : choice.pieces) assembly.push_back({column, piece});
+  return assembly;
+}
+
+// Adds a column that is written in the place of another.
+void replace(Schema& schema, int column, const Choice& choice, const Assembly& assembly) {
+  SourceColumn made = schema.columns[column];
+  made.type = choice.type;
+  made.row_shape = choice.shape;
+  made.hidden = false;
+  schema.columns[column].hidden = true;
+  schema.columns.push_back(std::move(made));
+  move_variables(schema, assembly);
+}
+
+std::vector<Assembly> write_as_records(Schema& schema, const Variables& variables, bool keeps_all) {
+  Choice records = wanted_of(schema, 0, variables);
+  Assembly assembly = assembly_of(0, records);
+  bool is_as_read = keeps_all || records.bytes() == schema.columns.front().row_bytes();
   for (const Variable* variable : variables) {
     if (!variable->is_added) continue;
-    append({variable->name, variable->offset, variable->type, variable->row_shape},
-           variable->column);
+    is_as_read = false;
+    assembly.push_back({variable->column, variable->extent()});
+    records.type.fields.push_back(
+        {variable->name, records.type.size, variable->type, variable->row_shape});
+    records.type.size += variable->extent().size();
     warn_of_lost_meaning(schema, *variable);
   }
-  if (has_all && assembly.size() == input.fields.size()) return {};
+  if (is_as_read) return {};
   schema.columns.front().hidden = true;
   if (assembly.empty()) return {};
-  schema.columns.push_back(std::move(records));
-  move_variables(schema, assembly);
+  replace(schema, 0, records, assembly);
   return {assembly};
 }
 
@@ -113,12 +130,14 @@ std::vector<Assembly> write_as_records(Schema& schema, const Variables& variable
 
 std::vector<Assembly> choose_written(Schema& schema, const std::optional<Names>& wanted) {
   const Variables variables = wanted_variables(schema, wanted);
-  if (is_of_records(schema)) return write_as_records(schema, variables);
+  if (is_of_records(schema)) return write_as_records(schema, variables, !wanted);
 
   for (SourceColumn& column : schema.columns) column.hidden |= wanted.has_value();
   std::vector<Assembly> assemblies;
+  std::set<int> read;  // the input's own columns
   for (const Variable* variable : variables) {
     if (variable->mask_column) schema.columns[*variable->mask_column].hidden = false;
+    if (!variable->is_added) read.insert(variable->column);
     if (!variable->is_added || is_whole(*variable, schema.columns[variable->column])) {
       schema.columns[variable->column].hidden = false;
     } else {
@@ -126,6 +145,12 @@ std::vector<Assembly> choose_written(Schema& schema, const std::optional<Names>&
       assemblies.push_back({{variable->column, variable->extent()}});
       move_variables(schema, assemblies.back());
     }
+  }
+  if (!wanted) return assemblies;
+  for (const int column : read) {
+    const Choice choice = wanted_of(schema, column, variables);
+    if (choice.bytes() == schema.columns[column].row_bytes()) continue;
+    replace(schema, column, choice, assemblies.emplace_back(assembly_of(column, choice)));
   }
   return assemblies;
 }

@@ -15,8 +15,9 @@ struct Part {
 using Assembly = std::vector<Part>;
 
 // Hides all columns but those of the `wanted` variables; by default, of all. Where an added
-// variable is only part of its column, or the input is a dataset of records, it appends assembled
-// columns to the schema, moves the variables there, and returns how they are made.
+// variable is only part of its column, a dataset is wanted in part, or the input is a dataset of
+// records, it appends assembled columns to the schema, moves the variables there, and returns how
+// they are made.
 std::vector<Assembly> choose_written(Schema& schema, const std::optional<Names>& wanted);
 
 }  // namespace ladle::sort

@@ -10,13 +10,6 @@
 namespace ladle::sort {
 namespace {
 
-// Of some of a row's bytes: what they are, and where they lie in it.
-struct Choice {
-  ElementType type;
-  Shape shape;
-  std::vector<Range> pieces;
-};
-
 Choice choose_columns(Choice block, Bytes offset, const std::vector<Item>& items) {
   std::set<Index> indices;
   for (const Item& item : items) indices.insert(*item.index);
@@ -51,7 +44,7 @@ Choice choose(const ElementType& type, const Shape& shape, Bytes offset, std::si
     const Choice part =
         choose(field.type, field.shape, offset + field.offset, depth + 1, wanted[field.name]);
     record.type.fields.push_back({field.name, record.type.size, part.type, part.shape});
-    record.type.size += element_count(part.shape) * part.type.size;
+    record.type.size += part.bytes();
     record.pieces.insert(record.pieces.end(), part.pieces.begin(), part.pieces.end());
   }
   return record;
@@ -107,6 +100,11 @@ class Selected final : public Array {
 
 }  // namespace
 
+Choice choose_items(const ElementType& type, const Shape& row_shape,
+                    const std::vector<Item>& items) {
+  return choose(type, row_shape, 0, 0, items);
+}
+
 ArrayPtr selected(const ArrayPtr& array, const std::vector<Item>& items) {
   const auto require_readable = [&](const Names& fields) {
     std::string prefix;
@@ -116,7 +114,7 @@ ArrayPtr selected(const ArrayPtr& array, const std::vector<Item>& items) {
   };
   if (items.empty()) require_readable({});
   for (const Item& item : items) require_readable(item.fields);
-  const Choice choice = choose(array->type(), row_shape_of(*array), 0, 0, items);
+  const Choice choice = choose_items(array->type(), row_shape_of(*array), items);
   const bool is_all = same_layout(choice.type, array->type()) && choice.pieces.size() == 1 &&
                       choice.pieces[0].size() == array->row_bytes();
   return is_all ? array : std::make_shared<Selected>(array, choice);
