@@ -19,11 +19,12 @@ struct Fragment {
   std::vector<Instruction> code;
   int depth = 1;  // of the stack that it needs
   Shape row_shape;
-  bool may_be_missing = false;  // of truth values and integers
-  bool is_logical = false;      // it comes of `and` or `or`, whatever its kind
-  std::string time_unit;        // that it counts, if it is a date or a duration, or a sum of them
+  bool may_be_missing = false;      // of truth values and integers
+  bool is_logical = false;          // it comes of `and` or `or`, whatever its kind
+  std::optional<ElementType> time;  // its type, if it is a date or a duration, or a sum of them
 
   const Variable* variable = nullptr;  // that it is the whole of
+  std::optional<std::string> text;     // that was typed in quotes
   std::vector<Fragment> items;         // of a list
 
   static Fragment constant(Kind kind, Cargo value) { return {kind, {{.constant = value}}}; }

@@ -8,6 +8,9 @@
 #include <utility>
 
 #include "framework/core/suggestion.hpp"
+#include "framework/core/text.hpp"
+#include "sort/layers/dates.hpp"
+#include "sort/table/schema.hpp"
 
 namespace ladle::sort {
 namespace {
@@ -18,9 +21,14 @@ constexpr Index most_instructions = 1 << 16;
 
 Fragment integer(Integer value) { return Fragment::constant(Kind::integer, Cargo::of(value)); }
 
+std::string doubts_about(const Fragment& x) {
+  return x.variable != nullptr ? x.variable->doubts : "";
+}
+
 void require_number(const Fragment& x) {
   if (x.kind == Kind::list) throw Mistake("a list may only follow `in`.");
-  if (x.kind == Kind::text) throw Mistake("text can only be compared, by `==`, `!=` and `in`.");
+  if (x.kind == Kind::text)
+    throw Mistake("text can only be compared, by `==`, `!=` and `in`." + doubts_about(x));
 }
 
 void require_integer(const Fragment& x, const std::string& word) {
@@ -32,13 +40,40 @@ void require_integer(const Fragment& x, const std::string& word) {
       word));
 }
 
+bool is_date(const Fragment& x) { return x.time && are_dates(meaning_of(*x.time)); }
+
+// "[ns]" of "datetime64[ns]"
+std::string unit_of(const ElementType& time) {
+  const std::string& name = meaning_of(time).time;
+  return name.substr(name.find('['));
+}
+
 // Counts of different units would compare and add without any sign that they mean nothing.
-std::string shared_time_unit(const Fragment& a, const Fragment& b) {
-  if (a.time_unit.empty()) return b.time_unit;
-  if (b.time_unit.empty() || a.time_unit == b.time_unit) return a.time_unit;
-  throw Mistake(fmt::format(
-      "one side counts time in {} and the other in {}. Multiply one to match the other's unit.",
-      a.time_unit, b.time_unit));
+std::optional<ElementType> shared_time(const Fragment& a, const Fragment& b) {
+  if (a.time && b.time && unit_of(*a.time) != unit_of(*b.time)) {
+    throw Mistake(fmt::format(
+        "one side counts time in {} and the other in {}. Multiply one to match the other's unit.",
+        unit_of(*a.time), unit_of(*b.time)));
+  }
+  return !a.time || (is_date(b) && !is_date(a)) ? b.time : a.time;
+}
+
+// Text beside a date is a date.
+void read_as_date(Fragment& x, const Fragment& beside) {
+  if (!x.text || !beside.time || !is_date(beside)) return;
+  const Meaning& dates = meaning_of(*beside.time);
+  const std::optional<Integer> count = count_of_date(*x.text, dates);
+  if (!count) {
+    throw Mistake(
+        fmt::format("{} is no date of this column. {}", excerpt(*x.text), advice_on_date(dates)));
+  }
+  x = integer(*count);
+  x.time = beside.time;
+}
+
+void read_dates(Fragment& a, Fragment& b) {
+  read_as_date(a, b);
+  read_as_date(b, a);
 }
 
 // Appends the code of `part`, which runs above `held` other values. A row of one value goes with
@@ -96,11 +131,13 @@ Fragment combine(Fragment a, Fragment b, Instruction last, Kind kind) {
 }
 
 Fragment compare(Fragment a, Fragment b, int orders) {
-  shared_time_unit(a, b);
+  read_dates(a, b);
+  shared_time(a, b);
   Op op = Op::compare_texts;
   if (a.kind != Kind::text || b.kind != Kind::text || (orders & less) != (orders & greater) >> 2) {
     if ((a.kind == Kind::text) != (b.kind == Kind::text)) {
-      throw Mistake("text can only be compared with text.");
+      throw Mistake("text can only be compared with text, or in quotes with dates." +
+                    doubts_about(a) + doubts_about(b));
     }
     require_number(a);
     require_number(b);
@@ -131,6 +168,7 @@ Fragment logical(Op skip, Fragment a, Fragment b) {
   a.code.push_back(skipping(skip, a, std::ssize(b.code)));
   append(a, b, 0);
   a.is_logical = true;
+  a.time.reset();
   return a;
 }
 
@@ -167,6 +205,7 @@ Fragment arithmetic(const std::string& word, Fragment a, Fragment b) {
                                                      {"min", {Op::min_integers, Op::min}},
                                                      {"max", {Op::max_integers, Op::max}}};
   const Forms& forms = all.at(word);
+  read_dates(a, b);
   if (!forms.numbers) {
     require_integer(a, word);
     require_integer(b, word);
@@ -179,9 +218,13 @@ Fragment arithmetic(const std::string& word, Fragment a, Fragment b) {
   const Op op = *forms.integers;
   const Kind kind = op >= Op::bit_and ? std::max(a.kind, b.kind) : Kind::integer;
   const bool keeps_unit = op <= Op::subtract_integers || op >= Op::min_integers;
-  const std::string unit = keeps_unit ? shared_time_unit(a, b) : "";
+  std::optional<ElementType> time = keeps_unit ? shared_time(a, b) : std::nullopt;
+  if (time && op == Op::subtract_integers && is_date(a) && is_date(b)) {
+    const std::string duration = "timedelta64" + unit_of(*time);
+    read_as_time(time.emplace(element_type_of<std::int64_t>()), duration);
+  }
   Fragment result = combine(std::move(a), std::move(b), {op}, kind);
-  result.time_unit = unit;
+  result.time = std::move(time);
   return result;
 }
 
@@ -227,7 +270,7 @@ Fragment of_one(const std::string& name, Fragment x) {
   if (is_whole && name == "floor") return widened(std::move(x), Kind::integer);
   if (is_whole && name == "abs") {
     Fragment size = then(x, {Op::abs_integer}, Kind::integer);
-    size.time_unit = x.time_unit;
+    size.time = x.time;
     return size;
   }
   return then(widened(std::move(x), Kind::number), {of_floats.at(name)}, Kind::number);
@@ -301,6 +344,7 @@ Fragment apply_function(const std::string& name, std::vector<Fragment> arguments
 }
 
 Fragment choose(Fragment condition, Fragment if_true, Fragment if_false) {
+  read_dates(if_true, if_false);
   const Kind kind = std::max(if_true.kind, if_false.kind);
   if_true = widened(std::move(if_true), kind);
   if_false = widened(std::move(if_false), kind);
@@ -311,7 +355,7 @@ Fragment choose(Fragment condition, Fragment if_true, Fragment if_false) {
   append(all, if_false, 0);
   Fragment result{kind, std::move(all.code), all.depth, std::move(all.row_shape),
                   all.may_be_missing};
-  result.time_unit = shared_time_unit(if_true, if_false);
+  result.time = shared_time(if_true, if_false);
   return result;
 }
 

@@ -42,9 +42,12 @@ Fragment number_literal(std::string digits) {
   return Fragment::constant(Kind::number, Cargo::of(value));
 }
 
-// "[ns]" of "datetime64[ns]"
-std::string unit_in(const std::string& time) {
-  return time.substr(std::min(time.find('['), time.size()));
+// Without the column's own mask and other conventions.
+std::optional<ElementType> time_type_of(const Meaning& meaning) {
+  ElementType type = element_type_of<std::int64_t>();
+  if (!read_as_time(type, meaning.time)) return std::nullopt;
+  set_zone(type, zone_of(meaning));
+  return type;
 }
 
 class Compiler {
@@ -145,7 +148,9 @@ class Compiler {
   Fragment text_literal(const std::string& text) {
     const Bytes offset = std::ssize(program_.texts);
     for (const char letter : text) program_.texts.push_back(static_cast<std::byte>(letter));
-    return loading(Kind::text, {{}, offset, {.size = std::ssize(text)}});
+    Fragment x = loading(Kind::text, {{}, offset, {.size = std::ssize(text)}});
+    x.text = text;
+    return x;
   }
 
   Fragment row_number() {
@@ -170,7 +175,7 @@ class Compiler {
     if (index || element_count(variable.row_shape) == 1) load.element_stride = 0;
     Fragment x = loading(kind, {index_of(values->array), offset, load});
     x.may_be_missing = load.missing != Load::Missing::never;
-    x.time_unit = unit_in(meaning_of(variable.type).time);
+    x.time = time_type_of(meaning_of(variable.type));
     if (is_whole_row) x.row_shape = variable.row_shape;
     if (!index) x.variable = &variable;
     return x;
@@ -207,7 +212,7 @@ class Compiler {
     program_.instructions = std::move(x.code);
     program_.row_shape = std::move(x.row_shape);
     program_.type = x.kind == Kind::truth     ? hdf5::boolean_type()
-                    : x.kind == Kind::integer ? element_type_of<std::int64_t>()
+                    : x.kind == Kind::integer ? x.time.value_or(element_type_of<std::int64_t>())
                                               : element_type_of<double>();
     if (x.kind == Kind::integer && x.may_be_missing) {
       edit_meaning(program_.type).add_missing(INT64_MIN);

@@ -40,6 +40,8 @@ struct Fraction : sor<seq<Digits, one<'.'>, opt<Digits>>, seq<one<'.'>, Digits>>
 struct Number : sor<seq<Fraction, opt<Exponent>>, seq<Digits, Exponent>> {};
 struct Radix : seq<one<'0'>, one<'x', 'X', 'o', 'O', 'b', 'B'>, plus<opt<one<'_'>>, xdigit>> {};
 struct Integer : sor<Radix, Digits> {};
+// Python would subtract its parts, if it took their leading zeros.
+struct BareDate : seq<rep<4, digit>, rep<2, one<'-'>, rep<2, digit>>, not_at<digit>> {};
 
 template <char Quote>
 struct Unquoted : star<sor<seq<one<'\\'>, any>, not_one<Quote>>> {};
@@ -64,8 +66,8 @@ struct OpenGroup : one<'('> {};
 struct OpenList : one<'['> {};
 struct OpenIndex : one<'['> {};
 
-struct Atom : sor<Number, Integer, Truth, Text, QuotedColumn, seq<OpenCall, Items<')'>>, Column,
-                  seq<OpenGroup, Items<')'>>, seq<OpenList, Items<']'>>> {};
+struct Atom : sor<BareDate, Number, Integer, Truth, Text, QuotedColumn, seq<OpenCall, Items<')'>>,
+                  Column, seq<OpenGroup, Items<')'>>, seq<OpenList, Items<']'>>> {};
 struct Prefix : sor<Not, one<'+', '-', '~'>> {};
 struct Operand : seq<star<Token<Prefix>>, must<Atom>, Blank, star<OpenIndex, Items<']'>, Blank>> {};
 struct Infix : sor<And, Or, In, seq<Not, Blank, In>, two<'*'>, two<'/'>, two<'<'>, two<'>'>,
@@ -232,6 +234,10 @@ template <void (Postfix::*Step)()>
 void call(Postfix& to, const std::string& /*text*/, Index /*place*/) {
   (to.*Step)();
 }
+void refuse_date(Postfix& to, const std::string& text, Index place) {
+  to.refuse(place,
+            fmt::format("a date needs quotes: '{}'. To subtract, put spaces around `-`.", text));
+}
 void add_prefix(Postfix& to, const std::string& text, Index place) {
   to.add_prefix({TermKind::prefix, text, place});
 }
@@ -249,6 +255,7 @@ struct Does {
 
 // clang-format off
 template <class Rule> struct Action : tao::pegtl::nothing<Rule> {};
+template <> struct Action<grammar::BareDate> : Does<refuse_date> {};
 template <> struct Action<grammar::Number> : Does<add<TermKind::number>> {};
 template <> struct Action<grammar::Integer> : Does<add<TermKind::integer>> {};
 template <> struct Action<grammar::Truth> : Does<add<TermKind::truth>> {};

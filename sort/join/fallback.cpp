@@ -7,6 +7,7 @@
 #include "framework/core/text.hpp"
 #include "framework/io/elements/values.hpp"
 #include "framework/job/value.hpp"
+#include "sort/layers/dates.hpp"
 #include "sort/layers/layer.hpp"
 
 namespace ladle::sort {
@@ -27,6 +28,12 @@ std::optional<Number> number_in(const std::string& typed) {
   if (read.ec == std::errc{} && read.ptr == end) return large;
   if (const auto integer = parse_integer(typed)) return *integer;
   return parse_number(typed);
+}
+
+std::optional<Number> value_in(const std::string& typed, const Meaning& meaning) {
+  if (!meaning.time.empty() && lower_case(typed) == "nat") return NAN;
+  if (const auto date = count_of_date(typed, meaning)) return static_cast<Number>(*date);
+  return number_in(typed);
 }
 
 Half nearest_half(Number value) {
@@ -71,8 +78,7 @@ bool store(const ElementType& type, const std::string& typed, HostBytes to) {
     std::memcpy(to.data(), typed.data(), typed.size());
     return true;
   }
-  const bool is_no_time = !meaning_of(type).time.empty() && lower_case(typed) == "nat";
-  const std::optional<Number> value = is_no_time ? NAN : number_in(typed);
+  const std::optional<Number> value = value_in(typed, meaning_of(type));
   if (!value || !type.is_number()) return false;
   if (type.kind != Kind::complex) return store_number(type, *value, to);
   std::fill(to.begin(), to.end(), std::byte{0});
@@ -96,17 +102,24 @@ void store_default(const ElementType& type, bool is_category, HostBytes to) {
 
 }  // namespace
 
-void write_fallback(const Variable& variable, const std::optional<std::string>& typed,
+bool write_fallback(const Variable& variable, const std::optional<std::string>& typed,
                     const std::string& origin, HostBytes to) {
   const Bytes size = variable.type.size;
   std::vector<std::byte> element(size);
-  if (!typed) store_default(variable.type, !variable.categories.empty(), element);
-  if (typed && !store(variable.type, *typed, element)) {
-    fail("{}: `missing` gives `{}` the value {}, which its type, {}{}, cannot hold.", origin,
-         variable.name, excerpt(*typed), meaning_of(variable.type).is_packed() ? "packed " : "",
-         meaning_of(variable.type).boolean ? "bool" : variable.type.name());
+  const Meaning& meaning = meaning_of(variable.type);
+  const bool is_category = !variable.categories.empty();
+  const bool is_missing =
+      typed ? variable.type.is_real() && std::isnan(value_in(*typed, meaning).value_or(0))
+            : variable.type.kind == Kind::floating || !meaning.time.empty() || is_category;
+  if (!typed) store_default(variable.type, is_category, element);
+  if (typed && !store(variable.type, *typed, element) && !(is_missing && variable.mask)) {
+    fail("{}: `missing` gives `{}` the value {}, which its type, {}{}, cannot hold.{}", origin,
+         variable.name, excerpt(*typed), meaning.is_packed() ? "packed " : "",
+         meaning.boolean ? "bool" : variable.type.name(),
+         are_dates(meaning) ? " " + advice_on_date(meaning) : "");
   }
   copy_strided(to.data(), size, element.data(), 0, size, element_count(variable.row_shape));
+  return is_missing;
 }
 
 }  // namespace ladle::sort

@@ -54,8 +54,9 @@ void JoinKeys::add(const std::string& origin, const Schema& our_schema, const Va
       width != element_count(their_key.row_shape)) {
     fail(
         "{} cannot match `{}`, which holds {}, to `{}`, which holds {}. Keys are real numbers, as "
-        "many a row on each side, or text on both.",
-        origin, our_key.name, contents_of(our_key), their_key.name, contents_of(their_key));
+        "many a row on each side, or text on both.{}{}",
+        origin, our_key.name, contents_of(our_key), their_key.name, contents_of(their_key),
+        our_key.doubts, their_key.doubts);
   }
   const auto scales = common_time(meaning_of(our_key.type).time, meaning_of(their_key.type).time);
   if (const auto difference = difference_between(our_key, their_key, scales.has_value())) {

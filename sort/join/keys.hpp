@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "sort/join/dates.hpp"
+#include "sort/layers/dates.hpp"
 #include "sort/layers/plain.hpp"
 
 namespace ladle::sort {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "framework/io/elements/meaning.hpp"
 #include "sort/kernels/rowwise/arithmetic.hpp"
 
 namespace ladle::sort {
@@ -21,5 +22,14 @@ struct TimeScale {
 // From two of NumPy's types, such as "datetime64[s]", to a unit that holds the values of both.
 // Nothing unless both are dates, or durations that can be compared.
 std::optional<std::array<TimeScale, 2>> common_time(const std::string& a, const std::string& b);
+
+// The date that ISO 8601 text such as "2024-03-01 12:30" names, as a count of the unit of `dates`.
+// Nothing if it is no date, lies between two counts, or lacks the offset that dates of a zone need.
+std::optional<Integer> count_of_date(const std::string& text, const Meaning& dates);
+
+// A sentence on what count_of_date() takes.
+std::string advice_on_date(const Meaning& dates);
+
+inline bool are_dates(const Meaning& meaning) { return meaning.time.starts_with("datetime"); }
 
 }  // namespace ladle::sort
