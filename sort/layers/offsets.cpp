@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "framework/core/stop.hpp"
+#include "sort/table/row_vectors.hpp"
 
 namespace ladle::sort {
 namespace {
@@ -12,7 +13,7 @@ constexpr Index offsets_at_once = 2048;
 }  // namespace
 
 Offsets::Offsets(const Source& source, const Catalog& catalog, std::string key)
-    : array_(catalog.array(source)), key_(std::move(key)) {
+    : array_(standing(catalog.array(source))), key_(std::move(key)) {
   if (!array_->type().is_integer() || array_->shape().empty() || array_->columns() != 1) {
     fail("`{}` needs a list of integer row offsets, but {} is {} of shape {}.", key_,
          array_->info().where, array_->type().name(), format_shape(array_->shape()));

@@ -47,6 +47,10 @@ void for_each_array(Entry& entry, const std::string& key, const Visit& visit) {
 
 }  // namespace
 
+ArrayPtr standing(ArrayPtr array) {
+  return is_row_vector(*array) ? std::make_shared<Standing>(std::move(array)) : array;
+}
+
 // A file whose key has one value cannot tell its vectors from its rows, but the others can.
 void stand_row_vectors(std::vector<Entry>& entries, const std::string& key) {
   std::set<std::string> vectors;
@@ -64,8 +68,7 @@ void stand_row_vectors(std::vector<Entry>& entries, const std::string& key) {
   }
   for (Entry& entry : entries) {
     for_each_array(entry, key, [&](const std::string& name, ArrayPtr& array) {
-      if (vectors.contains(name) && is_row_vector(*array))
-        array = std::make_shared<Standing>(array);
+      if (vectors.contains(name)) array = standing(array);
     });
   }
 }

@@ -8,4 +8,7 @@ namespace ladle::sort {
 // of an entry, become columns with one axis.
 void stand_row_vectors(std::vector<Entry>& entries, const std::string& key);
 
+// The array, with one axis if it is such a vector.
+ArrayPtr standing(ArrayPtr array);
+
 }  // namespace ladle::sort
