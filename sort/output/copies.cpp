@@ -37,6 +37,10 @@ bool Copies::Copy::takes(const std::string& object) const {
 Copies::Copies(const Spec& spec, const Problems& tables)
     : spec_(spec), tables_(tables), files_(tables.front()->schema().origin.files) {
   if (spec.copy.empty()) return;
+  if (input_of(*tables.front()).empty()) {
+    fail("`copy` takes objects from an HDF5 file, and {} is not one. Leave `copy` out.",
+         files_.front().string());
+  }
   links_ = links_in(files_.front());
   for (const std::string& path : spec.copy) {
     if (is_within_any(path, spec.skip) || takes(path)) continue;
@@ -77,7 +81,10 @@ Names Copies::parts_of(const Problem& table) const {
   if (!is_group(table)) return {input.path};
   Names parts = table.schema().origin.belongings;
   for (const SourceColumn& column : table.schema().columns) {
-    parts.push_back(Path(input.path) / column.name);
+    // What a step adds does not stand for a member that happens to have its name.
+    const std::string path = Path(input.path) / column.name;
+    if (!column.is_added || (column.origin.file == input.file && column.origin.path == path))
+      parts.push_back(path);
   }
   if (table.spec.columns && input.file == files_.front()) {
     for (const auto& [dataset, rows] : rows_below(input)) {
