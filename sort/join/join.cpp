@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 
 #include "framework/core/suggestion.hpp"
 #include "framework/io/elements/meaning.hpp"
@@ -65,8 +66,10 @@ void Join::choose_variables() {
   };
   // One of pandas' blocks comes as its columns.
   const auto is_column = [&](const Variable& variable) {
-    const Meaning& meaning = meaning_of(variable.type);
-    return meaning.labels.empty() && !meaning.is_index && !is_of_key(variable);
+    const Names labels = labels_in(variable.type);
+    const bool is_block =
+        !labels.empty() && (labels != Names{variable.name} || !variable.row_shape.empty());
+    return !is_block && !meaning_of(variable.type).is_index && !is_of_key(variable);
   };
   for (const Variable& variable : schema.variables) {
     if (spec.columns ? is_among(variable.name, *spec.columns) : is_column(variable))
@@ -151,21 +154,27 @@ void Join::add_to(Schema& schema, const TableSource& input, std::optional<int> e
 void Join::set_fallbacks() {
   Names names;
   for (const Variable* variable : variables) names.push_back(variable->name);
-  const auto set = [&](const Variable& variable, const std::optional<std::string>& typed) {
-    for (Brought& column : brought) {
-      if (column.their_column != variable.column) continue;
-      write_fallback(variable, typed, spec.origin(),
-                     HostBytes(column.fallback).subspan(variable.extent()));
-    }
-  };
-  for (const Variable* variable : variables) set(*variable, std::nullopt);
+  std::map<std::string, std::optional<std::string>> given;
   for (const auto& [name, typed] : spec.missing.values) {
     if (!holds(names, name)) {
       fail("{}: `missing` names `{}`, which it does not bring.{} It brings: {}.", spec.origin(),
            name, suggestion(name, names), list_of(names));
     }
-    set(theirs->schema().variable(name), typed);
+    given[name] = typed;
   }
+  const auto write = [&](const Variable& variable, const std::optional<std::string>& typed) {
+    Brought& column = *std::ranges::find(brought, variable.column, &Brought::their_column);
+    return write_fallback(variable, typed, spec.origin(),
+                          HostBytes(column.fallback).subspan(variable.extent()));
+  };
+  // Variables may overlap, so what the job gives goes last.
+  for (const Variable* variable : variables) write(*variable, std::nullopt);
+  for (const Variable* variable : variables) {
+    const Variable* const mask = theirs->schema().mask_of(*variable);
+    if (mask != nullptr && write(*variable, given[variable->name])) write(*mask, "true");
+  }
+  for (const auto& [name, typed] : spec.missing.values)
+    write(theirs->schema().variable(name), typed);
 }
 
 Bytes Join::brought_bytes() const {

@@ -48,6 +48,8 @@ Steps::Steps(const Spec& spec, const Catalog& catalog) {
   schema = named_;
   assemblies = choose_written(
       schema, spec.columns ? std::optional(named_columns(spec).names) : std::nullopt);
+  for (std::size_t i = input->schema().columns.size(); i < schema.columns.size(); ++i)
+    schema.columns[i].is_added = true;
   round_alike();
 }
 
@@ -102,7 +104,7 @@ void Steps::open_input(const Spec& spec, const Catalog& catalog) {
     if (i < spec.compute.size()) added.push_back(spec.compute[i].name);
   }
 
-  Named named{.optional = {used.names.begin() + join_keys, used.names.end()}};
+  Named named{.optional = {used.names.begin() + join_keys, used.names.end()}, .added = added};
   for (const KeySpec& key : spec.by) use(named, {key.column});
   for (const std::string& name : used.names) {
     if (!holds(named.names, name)) named.names.push_back(name);

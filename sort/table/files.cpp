@@ -45,6 +45,7 @@ class JoinedFiles final : public TableSource {
       if (naming.knows(name) || !holds(named.optional, name)) named_.push_back(name);
     }
     schema_.offered = naming.names();
+    if (!named.added.empty()) check_names(listing.entries.front(), naming, named.added);
     join(listing.entries, key_of(listing.entries.front(), naming));
   }
 
@@ -85,6 +86,19 @@ class JoinedFiles final : public TableSource {
  private:
   Index part_of(Index row) const {
     return std::upper_bound(starts_.begin(), starts_.end(), row) - starts_.begin() - 1;
+  }
+
+  void check_names(const Entry& entry, const Naming& naming, const Names& added) const {
+    for (const std::string& name : named_) {
+      if (naming.knows(name) || longest_member(entry, name + "/") != nullptr) continue;
+      if (holds(added, name)) {
+        fail("`{}` is used before it is added. A job makes its joins in order, and then `compute`.",
+             name);
+      }
+      Names all = added;
+      all.insert(all.end(), schema_.offered.begin(), schema_.offered.end());
+      fail_no_column(entry.where + ", with what the job adds,", name, all);
+    }
   }
 
   // The member that has the table's rows.
@@ -222,13 +236,23 @@ class JoinedFiles final : public TableSource {
       variable.column = column;
       variable.mask_column = mask;
       if (mask) variable.mask = 0;
+      if (own.type.kind == ElementType::Kind::string) variable.doubts = doubts_about(column);
       for (const Relations::Label& label : relations_of(*parts_[column].front()).labels) {
         if (label.what != "categories" ||
             (!label.field.empty() && !holds(item.fields, label.field)))
           continue;
         variable.categories = {own.origin.file, label.path};
+        variable.doubts = fmt::format(" Note that `{}` holds the codes of the categories in {}.",
+                                      name, label.path);
       }
     }
+  }
+
+  std::string doubts_about(int column) const {
+    for (const ArrayPtr& part : parts_[column]) {
+      if (!part->info().warnings.empty()) return " Note that " + part->info().warnings.front();
+    }
+    return {};
   }
 
   // A mask that is not at hand is no part of the column's meaning.

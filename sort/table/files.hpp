@@ -9,6 +9,7 @@ namespace ladle::sort {
 struct Named {
   std::vector<std::string> names;     // the first that the table has gives its rows
   std::vector<std::string> optional;  // those of them that it need not have
+  std::vector<std::string> added;     // by steps, for the error that lists what there is
 };
 
 // Those that the job names anywhere, keys first.

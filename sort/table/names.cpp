@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "framework/core/error.hpp"
+#include "framework/core/suggestion.hpp"
 
 namespace ladle::sort {
 
@@ -21,7 +22,8 @@ std::string list_of(const Names& names) {
 
 void fail_no_column(const std::string& where, const std::string& name, const Names& available) {
   if (available.empty()) fail("{} has no column \"{}\": it is empty.", where, name);
-  fail("{} has no column \"{}\". It has: {}.", where, name, list_of(available));
+  fail("{} has no column \"{}\". It has: {}.{}", where, name, list_of(available),
+       suggestion(name, available));
 }
 
 std::string prefix_of(const std::string& name) { return name.substr(0, name.rfind('/') + 1); }

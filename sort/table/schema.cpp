@@ -15,7 +15,8 @@ const Variable& Schema::variable(const std::string& name) const {
     if (candidate.name == name || (name.empty() && has_one)) return candidate;
   }
   if (!name.empty()) fail_no_column("the input", name, names_of(variables));
-  fail("the input has several columns, so `by` must name one: {}.", list_of(names_of(variables)));
+  fail("the input has several columns, so `by` must name one: {}. `by: []` keeps the order.",
+       list_of(names_of(variables)));
 }
 
 const Variable* Schema::mask_of(const Variable& masked) const {
@@ -36,11 +37,21 @@ void Schema::add(Variable added, const std::string& step, const char* advice) {
   variables.push_back(std::move(added));
 }
 
-std::vector<std::string> labelled_names(const Schema& schema) {
+Names labels_in(const ElementType& type) {
+  Names labels = meaning_of(type).labels;
+  for (const Field& field : type.fields) {
+    for (std::string& label : labels_in(field.type)) labels.push_back(std::move(label));
+  }
+  return labels;
+}
+
+Names labelled_names(const Schema& schema) {
   Names names;
-  for (const Variable& variable : schema.variables) {
-    for (const std::string& label : meaning_of(variable.type).labels)
-      names.push_back(prefix_of(variable.name) + label);
+  for (const SourceColumn& column : schema.columns) {
+    const std::string prefix = prefix_of(column.name);
+    for (const std::string& label : labels_in(column.type)) names.push_back(prefix + label);
+    if (meaning_of(column.type).names_group && !prefix.empty())
+      names.push_back(Path(column.name).parent_path());
   }
   return names;
 }
