@@ -5,6 +5,7 @@ import random
 
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 from jobs import run_jobs, sort
 from user import LADLE
@@ -137,8 +138,11 @@ def test_ranges_of_groups_beyond_their_key_or_the_disk(user):
     run_jobs(user, {"out": sort("in.h5", compute={"big": "n > 3"}, by="big", groups=groups)})
     assert user.read("out.h5", "ladle/groups/keys/big").tolist() == [-1, 0, 1, 2]
     groups["range"] = [0, 2**48]
-    user.write_jobs(sort("in.h5", where="n > 3", by="n", groups=groups, output="vast.h5"))
-    assert "of disk space" in user.run(LADLE, "plan", "jobs.yaml", status=1)
+    for keys in ({"where": "n > 3"}, {"compression": "gzip"}):
+        for rows in (False, True):
+            job = sort("in.h5", **keys, by="n", groups=groups | {"rows": rows}, output="vast.h5")
+            user.write_jobs(job)
+            assert "of disk space" in user.run(LADLE, "plan", "jobs.yaml", status=1)
 
 
 def test_what_is_written(user):
@@ -178,6 +182,91 @@ def test_what_is_written(user):
     assert np.array_equal(user.read("segments.h5", "id"), kept["id"][order])
     sums = user.read("sums.h5", "ladle/groups/sum/moment")
     assert np.allclose(sums, [moment[~far].sum(0), moment[far].sum(0)])
+
+
+def test_parts_of_a_dataset_that_only_a_step_uses_are_not_written(user):
+    records = np.array([(2, (0, 5)), (3, (1, 6)), (1, (2, 7))], [("id", "i4"), ("at", "f8,f4")])
+    user.save("in.h5", bare=records, **{"group/t": records, "group/id": records["id"]})
+    frame = pd.DataFrame({"id": [2, 3, 1], "x": [0.0, 1, 2], "y": [5.0, 6, 7]})
+    jobs = {
+        "bare": sort("in.h5:/bare", where="`at/f0` > 0", by="id", columns="at/f1"),
+        "group": sort("in.h5:/group", where="`t/at/f0` > 0", by="t/at/f1", columns=[]),
+    }
+    for form in ("fixed", "table"):
+        frame.to_hdf(user.folder / "frames.h5", key=form, format=form)
+        jobs[form] = sort(
+            f"frames.h5:/{form}", where="x > 0", by="id", columns="y", output=f"{form}.h5:/df"
+        )
+    run_jobs(user, jobs, ranks=2)
+    assert user.read("bare.h5", "bare").tolist() == [(1, (7,)), (3, (6,))]
+    assert user.read("group.h5", "t").tolist() == [((6,),), ((7,),)]
+    for form in ("fixed", "table"):
+        written = pd.read_hdf(user.folder / f"{form}.h5", "df")
+        pd.testing.assert_frame_equal(written, frame.loc[[2, 1], ["id", "y"]])
+
+
+def test_dates_in_quotes(user):
+    texts = ["1969-12-31T23:59:59.5", "2024-02-29", "2024-03-01", "2024-03-01T12:30", "NaT"]
+    dates = {unit: np.array(texts, f"M8[{unit}]") for unit in ("ns", "ms", "m", "D", "M")}
+    np.savez(user.folder / "in.npz", **dates)
+    user.save("zone.h5", t=dates["ms"].view("i8"))
+    with h5py.File(user.folder / "zone.h5", "a") as file:
+        file["t"].attrs.update(dtype="datetime64[ms]", timezone="Europe/Oslo")
+    wanted = {f"{unit} >= '2024-03-01'": [2, 3] for unit in dates} | {
+        "'1969-12-31 23:59:59.5' == ns": [0],
+        "D in ['1969-12-31', '2024-02-29']": [0, 1],
+        "'2024-02-29' < m <= '2024-03-01T13:00+01:00'": [2],
+        "D - '2024-02-29' == 1": [2, 3],
+    }
+    jobs = {
+        f"w{i}": sort("in.npz", where=text, by=[], permutation=True)
+        for i, text in enumerate(wanted)
+    }
+    jobs["zoned"] = sort("zone.h5", where="t == '2024-03-01 13:30+01:00'", permutation=True)
+    mistakes = {
+        "fine": sort("in.npz", where="D > '2024-03-01 12:00'", by=[]),
+        "absent": sort("in.npz", where="D > '2023-02-29'", by=[]),
+        "spelled": sort("in.npz", where="D > '01-03-24'", by=[]),
+        "local": sort("zone.h5", where="t > '2024-03-01'"),
+    }
+    errors = run_jobs(user, jobs | mistakes, failing=mistakes)
+    for i, (text, rows) in enumerate(wanted.items()):
+        assert list(user.read(f"w{i}.h5", "ladle/permutation")) == rows, text
+    assert list(user.read("zoned.h5", "ladle/permutation")) == [3]
+    assert all("is no date" in errors[name] for name in mistakes) and "offset" in errors["local"]
+
+
+def test_computed_dates_and_durations_keep_their_unit(user):
+    a, b = np.array([[5, "NaT", 9], [2, 3, 4]], object).astype("M8[D]")
+    np.savez(user.folder / "in.npz", a=a, b=b, seconds=b.astype("M8[s]"))
+    compute = {"next": "a + 1", "gap": "a - b", "late": "max(a, b)", "on": "(a - b) + a"}
+    jobs = {
+        "out": sort("in.npz", compute=compute | {"plain": "int(b)"}, by=[]),
+        "mixed": sort("in.npz", compute=compute, where="next < seconds", by=[]),
+    }
+    assert "counts time in [D]" in run_jobs(user, jobs, failing=["mixed"])["mixed"]
+    with h5py.File(user.folder / "out.h5") as file:
+        for name, values in zip(compute, [a + 1, a - b, np.maximum(a, b), a - b + a], strict=True):
+            assert file[name].attrs["dtype"] == values.dtype.name
+            assert np.array_equal(file[name], values.view("i8"))
+        assert not file["plain"].attrs
+
+
+def test_errors_know_what_steps_add_and_why_a_column_is_text(user):
+    (user.folder / "in.csv").write_text("id,mass\n1,2.5\n2,#REF!\n3,4.5\n4,1\n")
+    join = {"input": "in.csv", "to": "id", "columns": []}
+    jobs = {
+        "slip": sort("in.csv", compute={"energy": "2 * id"}, by="enrgy"),
+        "early": sort("in.csv", compute={"n": "2 * id"}, join=join | {"by": "n"}, by=[]),
+        "where": sort("in.csv", where="mass > 2", by=[]),
+        "compute": sort("in.csv", compute={"n": "2 * mass"}, by=[]),
+        "join": sort("in.csv", join=join | {"by": "mass"}, by=[]),
+        "sum": sort("in.csv", by="id", groups={"sum": "mass"}),
+    }
+    errors = run_jobs(user, jobs, failing=jobs)
+    assert "Did you mean `energy`?" in errors.pop("slip")
+    assert "before it is added" in errors.pop("early")
+    assert all("#REF!" in error and "in.csv:3" in error for error in errors.values()), errors
 
 
 def test_curves_visit_neighbours_in_turn(user):
@@ -236,10 +325,11 @@ def test_mistakes_say_where_and_why(user):
     ("text", "clue"),
     [
         ("n = 1", "`==`"),
+        ("day > 2024-10-15", "needs quotes: '2024-10-15'"),
         ("(" * 201 + "n" + ")" * 201, "200 deep"),
         ("n + " * 5000 + "n", "too long"),
     ],
-    ids=["assignment", "deep", "long"],
+    ids=["assignment", "date", "deep", "long"],
 )
 def test_what_cannot_be_parsed_is_an_error_in_the_job_file(user, text, clue):
     user.write_jobs(sort("absent.h5", where=text, output="out.h5"))

@@ -1,10 +1,12 @@
 """`join`, against pandas and plain Python."""
 
+import anndata
 import astropy.table
 import h5py
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.io
 from jobs import run_jobs, sort
 
 SMALL = {"device_memory": "96KiB", "host_memory": "256KiB"}
@@ -181,6 +183,53 @@ def test_keys_of_pandas_tables_match_whatever_shares_their_block(user):
         assert list(user.read(f"{by}.h5", "n")) == list(wanted)
 
 
+def test_a_frame_brings_its_columns_however_it_was_saved(user):
+    frame = pd.DataFrame({"id": [3, 1], "n": [5, 6], "x": [0.5, 1.5], "y": [2.5, 3.5]})
+    forms = {"fixed": {}, "table": {"format": "table"}}
+    forms["fields"] = {"format": "table", "data_columns": ["id", "x"]}
+    for key, form in forms.items():
+        frame.to_hdf(user.folder / "frames.h5", key=key, **form)
+    save(user, a={"id": [1, 3]})
+    jobs = {
+        f"j{i}": sort("in.h5:/a", join={"input": f"frames.h5:/{path}", "by": "id"}, by="x")
+        for i, path in enumerate([*forms, "table/table", "fields/table"])
+    }
+    run_jobs(user, jobs)
+    for name in jobs:
+        with h5py.File(user.folder / f"{name}.h5") as file:
+            written = {key: list(file[key]) for key in file if key != "ladle"}
+        assert written == frame.to_dict("list"), name
+
+
+def test_what_anndata_brings_goes_by_its_usual_name(user):
+    obs = pd.DataFrame({"id": [3, 1], "kind": pd.Categorical(["b", "a"])}, index=["x", "y"])
+    obs["n"] = pd.array([5, None], "Int64")
+    anndata.AnnData(obs=obs).write_h5ad(user.folder / "cells.h5ad")
+    save(user, a={"id": [9, 3, 1]})
+    join = {"input": "cells.h5ad:/obs", "by": "id", "missing": {"n": "nan"}}
+    jobs = {
+        "out": sort("in.h5:/a", join=join, by="kind"),
+        "text": sort("in.h5:/a", join=join, where="kind == 'a'", by=[]),
+    }
+    assert "holds the codes" in run_jobs(user, jobs, failing=["text"])["text"]
+    assert list(user.read("out.h5", "id")) == [1, 3, 9]
+    assert list(user.read("out.h5", "n/mask")) == [True, False, True]
+
+
+def test_astropy_keeps_its_units_and_masks_beside_new_columns(user):
+    mass = astropy.table.MaskedColumn([5.0, 6], mask=[False, True], unit="kg")
+    table = astropy.table.Table({"id": [3, 1], "mass": mass})
+    table.write(user.folder / "in.h5", path="t", serialize_meta=True)
+    other = astropy.table.Table({"id": [1, 3], "r": [7.0, 8]}, units={"r": "km"})
+    other.write(user.folder / "other.h5", path="t", serialize_meta=True)
+    join = {"input": "other.h5:/t", "by": "id"}
+    job = sort("in.h5:/t", join=join, compute={"no: 1": "id > 1"}, by="id")
+    assert run_jobs(user, {"out": job}) == {"out": []}
+    read = astropy.table.Table.read(user.folder / "out.h5", path="t")
+    assert read.colnames == ["id", "mass", "r", "no: 1"] and read["mass"].tolist() == [None, 5]
+    assert (read["mass"].unit, read["r"].unit) == ("kg", "km")
+
+
 def test_dates_of_different_units_match_as_instants(user):
     rng = np.random.default_rng(4)
     pairs = [("M8[D]", "M8[ns]"), ("M8[us]", "M8[s]"), ("M8[M]", "M8[h]"), ("M8[W]", "M8[Y]")]
@@ -209,6 +258,29 @@ def test_dates_of_different_units_match_as_instants(user):
     for name, match in wanted.items():
         assert max(match) >= 0 and np.array_equal(user.read(f"{name}.h5", "match"), match), name
     assert list(user.read("far.h5", "tdata")) == [-(2**63), 0]
+
+
+def test_masks_say_where_no_match_leaves_a_missing_value(user):
+    (user.folder / "b.csv").write_text("id,n,day\n1,5,2024-03-01\n2,,\n")
+    save(user, a={"id": [1, 9, 2]})
+    join = {"input": "b.csv", "by": "id"}
+    jobs = {
+        "nan": sort("in.h5:/a", join=join | {"missing": {"n": "nan"}}, by=[]),
+        "given": sort("in.h5:/a", join=join | {"missing": {"n": 7, "day": "1970-01-03"}}, by=[]),
+    }
+    run_jobs(user, jobs)
+    for mask in ("n_missing", "day_missing"):
+        assert list(user.read("nan.h5", mask)) == [False, True, True]
+        assert list(user.read("given.h5", mask)) == [False, False, True]
+    assert user.read("given.h5", "n")[1] == 7 and user.read("given.h5", "day")[1] == 2
+
+
+def test_offsets_may_be_a_row_vector_of_matlab(user):
+    scipy.io.savemat(user.folder / "b.mat", {"start": [0, 3], "time": [0.5, 1.5]})
+    save(user, a={"id": [1, 2, 3, 4]})
+    join = {"input": "b.mat", "offsets": "b.mat:/start", "columns": "time"}
+    run_jobs(user, {"out": sort("in.h5:/a", join=join, by=[])})
+    assert list(user.read("out.h5", "time")) == [0.5, 0.5, 0.5, 1.5]
 
 
 def test_names_with_paths(user):

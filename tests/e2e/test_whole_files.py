@@ -154,3 +154,28 @@ def test_a_table_of_groups_means_what_its_columns_did(user):
     for name in names:
         for word in ("sum", "mean"):
             assert user.read("again.h5", f"ladle/groups/sum/{name}_{word}") == wanted[word][0]
+
+
+def test_a_copy_loses_nothing_to_a_new_column_of_the_same_name(user):
+    user.save("in.h5", **{"t/id": [2, 1], "t/edges": [0, 5, 9]})
+    np.savez(user.folder / "in.npz", id=[2, 1])
+    keys = {"compute": {"edges": "id"}, "by": "id", "copy": "/"}
+    jobs = {
+        "apart": sort("in.h5:/t", **keys),
+        "clash": sort("in.h5", tables="/t", **keys),
+        "other": sort("in.npz", **keys),
+    }
+    errors = run_jobs(user, jobs, failing=["clash", "other"])
+    assert list(user.read("apart.h5", "t/edges")) == [0, 5, 9]
+    assert "two objects named /t/edges" in errors["clash"] and "an HDF5 file" in errors["other"]
+
+
+def test_a_sum_of_dates_is_no_date(user):
+    user.save("in.h5", time=[1.0, 3])
+    units = {"units": "days since 2000-01-01", "calendar": "noleap"}
+    with h5py.File(user.folder / "in.h5", "a") as file:
+        file["time"].attrs.update(units)
+    groups = {"sum": "time", "mean": "time", "output": "/all"}
+    run_jobs(user, {"out": sort("in.h5", by=[], groups=groups)})
+    with h5py.File(user.folder / "out.h5") as file:
+        assert not file["all/time_sum"].attrs and dict(file["all/time_mean"].attrs) == units
