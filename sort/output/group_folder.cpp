@@ -5,6 +5,8 @@
 #include <cstring>
 #include <limits>
 
+#include "framework/io/elements/meaning.hpp"
+
 namespace ladle::sort {
 namespace {
 
@@ -21,8 +23,12 @@ Word bits_of(double value) {
   return std::bit_cast<Word>(std::isnan(value) ? std::numeric_limits<double>::quiet_NaN() : value);
 }
 
-// Makes NaN of the floats among `count` elements.
+// Makes NaN of the floats among `count` elements. A date or a packed value gets its missing value,
+// since its 0 would be read as a true one.
 void put_nans(const ElementType& type, Index count, std::byte* to) {
+  const Meaning& meaning = meaning_of(type);
+  const bool is_coded =
+      meaning.is_packed() || !meaning.time.empty() || meaning.terms.contains("calendar");
   for (Index i = 0; i < count; ++i, to += type.size) {
     for (const Field& field : type.fields) {
       put_nans(field.type, element_count(field.shape), to + field.offset);
@@ -32,6 +38,9 @@ void put_nans(const ElementType& type, Index count, std::byte* to) {
     } else if (type.kind == ElementType::Kind::floating) {
       const Word nan = type.size == 8 ? Word{0x7ff8} << 48 : type.size == 4 ? 0x7fc0'0000 : 0x7e00;
       std::memcpy(to, &nan, type.size);
+    } else if (type.is_integer() && is_coded && !meaning.missing.empty()) {
+      const auto missing = static_cast<__int128>(meaning.missing.front());
+      std::memcpy(to, &missing, type.size);
     }
   }
 }

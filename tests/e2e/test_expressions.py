@@ -132,6 +132,20 @@ def test_shapes_names_and_units_of_time(user):
         assert np.array_equal(user.read("out.h5", f"f{i}"), values)
 
 
+def test_an_empty_group_has_no_date_and_no_packed_value(user):
+    nat = np.iinfo(np.int64).min
+    user.save("in.h5", k=[0, 2], when=[5, 7], packed=np.int16([3, 4]), plain=[8, 9])
+    with h5py.File(user.folder / "in.h5", "r+") as file:
+        file["when"].attrs["dtype"] = "datetime64[s]"
+        file["packed"].attrs.update(add_offset=100.0, _FillValue=np.int16(-99))
+    names = ["when", "packed", "plain"]
+    groups = {"range": [0, 3], "min": names, "max": names, "first": names}
+    run_jobs(user, {"out": sort("in.h5", by="k", groups=groups)})
+    for kind in ("min", "max", "first"):
+        found = [user.read("out.h5", f"ladle/groups/{kind}/{name}").tolist() for name in names]
+        assert found == [[5, nat, 7], [3, -99, 4], [8, 0, 9]]
+
+
 def test_ranges_of_groups_beyond_their_key_or_the_disk(user):
     user.save("in.h5", n=[3, 4, 5])
     groups = {"range": [-1, 3], "rows": False}
