@@ -181,11 +181,13 @@ class Lookup {
     const Least repeated{comm_.all_reduce_value(counts.repeated.complement, Reduction::max)};
     if (repeated.empty()) return;
     const auto row = static_cast<Index>(repeated.number());
+    const Variable& key = join_.theirs->schema().variable(join_.spec.their_keys().front());
     fail(
         "{}: the other table holds {} twice, the second time in its row {} (counted from "
-        "0). Say `duplicates: first` to take the first.",
+        "0), which lies in {}. Say `duplicates: first` to take the first.",
         join_.spec.origin(),
-        join_.keys.describe(JoinKeys::theirs, *join_.theirs, row, context_.reads), row);
+        join_.keys.describe(JoinKeys::theirs, *join_.theirs, row, context_.reads), row,
+        join_.theirs->where(key.column, row));
   }
 
   // Collective. A row would get no match, wrongly, if its record had been lost.

@@ -348,3 +348,4 @@ def test_joins_that_cannot_be_made_say_why(user):
     errors = run_jobs(user, jobs, failing=jobs)
     for i, clue in enumerate(mistakes):
         assert clue in errors[f"m{i}"]
+    assert "in.h5:/b/k" in errors["m0"]
