@@ -105,6 +105,9 @@ Table::Table(Problem problem) : problem_(std::move(problem)), bundled_(bundled(p
 
 std::vector<std::string> Table::warnings() const {
   std::vector<std::string> all = problem_.schema().warnings;
+  for (const GroupResult& result : problem_.group_results) {
+    if (!result.warning.empty()) all.push_back(result.warning);
+  }
   if (problem_.segments) {
     const std::vector<std::string>& more = problem_.segments->array().info().warnings;
     all.insert(all.end(), more.begin(), more.end());

@@ -199,6 +199,11 @@ class Results {
   void add(GroupResult result, const Variable* variable, const std::string& word) {
     // No input bounds a range, so a slip in it could fill any disk, compressed or not.
     result.dataset.needs_room = groups_.range.has_value();
+    if (variable != nullptr && !variable->categories.empty() && result.dataset.labels.empty()) {
+      result.warning =
+          fmt::format("`groups` takes {} as codes, whose categories stay in {}:{}.", variable->name,
+                      variable->categories.file.string(), variable->categories.path);
+    }
     const std::pair source(variable, word);
     const auto [known, is_new] = sources_.try_emplace(result.dataset.path, source);
     if (is_new) return results_.push_back(std::move(result));

@@ -40,6 +40,7 @@ struct GroupResult {
   Aggregate aggregate{.count = 0};
   std::optional<NullsLastRanks> ranks;  // that are reduced in place of the values
   bool flagged = false;                 // each sum is followed by a count of missing values
+  std::string warning;
 
   Index rows_for(Index groups) const { return groups + (kind == Kind::bounds ? 1 : 0); }
   // Of the aggregate, for one piece of a group.
