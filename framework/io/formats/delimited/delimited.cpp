@@ -38,12 +38,11 @@ struct Surveyed {
     while (columns > 1 && heading.names[columns - 1].empty() &&
            has_no_cell(found.columns[columns - 1]))
       --columns;
-    std::set<std::string> seen;
+    keys = as_paths({heading.names.begin(), heading.names.begin() + columns});
+    // A name of its own serves in `text`, also where it is no path.
+    std::set<std::string> seen{""};
     for (Index i = 0; i < columns; ++i) {
-      const std::string& name = heading.names[i];
-      keys.push_back(name.empty() || !seen.insert(name).second
-                         ? fmt::format("{}{}", name.empty() ? "f" : name + ".", i)
-                         : name);
+      if (seen.insert(heading.names[i]).second) keys[i] = heading.names[i];
     }
   }
 
@@ -65,6 +64,25 @@ struct Surveyed {
     if (first_column.reading == text || file->blocks.empty()) fail("{}", doubt);
     return doubt + " They are skipped.";
   }
+
+  // Those that hold for all its columns.
+  std::vector<std::string> warnings(const Verdict& first_column) const {
+    std::vector<std::string> all{heading.warning, comment_warning(first_column)};
+    if (found.misquoted.file != nullptr) {
+      all.push_back(fmt::format(
+          "the row {} has a quoted cell that goes on after its closing quote, so quotes may be "
+          "lost, or rows run together. Save the file with each quote in a cell doubled.",
+          found.misquoted.shown()));
+    }
+    // With one column, an empty line is how DuckDB and polars spell a null.
+    if (found.after_gap.file != nullptr && heading.dialect.columns == 1) {
+      all.push_back(fmt::format(
+          "empty lines are skipped, as above {}. If they are missing values, save them as \"\".",
+          found.after_gap.shown()));
+    }
+    std::erase(all, "");
+    return all;
+  }
 };
 
 TableFile table_of(const Surveyed& part, const std::map<std::string, Verdict>& verdicts,
@@ -85,15 +103,13 @@ TableFile table_of(const Surveyed& part, const std::map<std::string, Verdict>& v
       return text_storage(file, columns, form, type, need);
     };
   };
-  const std::string of_comments = part.comment_warning(verdicts.at(part.keys[0]));
+  const std::vector<std::string> warnings = part.warnings(verdicts.at(part.keys[0]));
   for (std::size_t i = 0; i < part.keys.size(); ++i) {
     TableColumn& column = table.columns.emplace_back(verdicts.at(part.keys[i]).column);
     column.name = table.is_array ? "data" : part.heading.names[i];
     column.string_bytes = part.found.columns[i].bytes;
     column.open = table.is_array ? opener(all) : opener({all[i]});
-    for (const std::string* warning : {&part.heading.warning, &of_comments}) {
-      if (!warning->empty()) column.warnings.push_back(*warning);
-    }
+    column.warnings.insert(column.warnings.end(), warnings.begin(), warnings.end());
   }
   TableColumn& first = table.columns[0];
   if (table.is_array) {

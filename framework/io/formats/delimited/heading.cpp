@@ -259,6 +259,35 @@ class Sniffer {
            });
   }
 
+  // Whether its integers could number the columns below: they count from 0, or rise as years and
+  // wavelengths do, above no other integer.
+  bool may_number_columns(const Sample& sample) const {
+    const auto is_integer = [&](const std::string& cell) { return suits(cell, only(integer)); };
+    std::vector<std::int64_t> values;
+    for (const std::string& cell : sample.rows[0].cells) {
+      if (!is_integer(cell)) return false;
+      values.push_back(file_.reader.to_integer(trimmed(cell), integer, 0).value_or(0));
+    }
+    if (sample.rows.size() < 3 ||
+        std::ranges::adjacent_find(values, std::greater_equal()) != values.end()) {
+      return false;
+    }
+    const bool counts = values.front() == 0 && values.back() == std::ssize(values) - 1;
+    const bool stands_out =
+        std::all_of(sample.rows.begin() + 1, sample.rows.end(),
+                    [&](const Row& row) { return std::ranges::none_of(row.cells, is_integer); });
+    return values.size() == 1 ? counts && stands_out : counts || stands_out;
+  }
+
+  // Whether the first row has a null where the others have values. Rows' labels have no name.
+  bool has_null_value(const Sample& sample) const {
+    const Strings& cells = sample.rows[0].cells;
+    for (Index column = cells[0].empty() ? 1 : 0; column < std::ssize(cells); ++column) {
+      if (names_null(trimmed(cells[column])) && is_typed(sample, 1, column, typed)) return true;
+    }
+    return false;
+  }
+
   void find_names(const Sample& sample, Heading& heading) const {
     const Row& first = sample.rows[0];
     const bool has_value = std::any_of(first.cells.begin(), first.cells.end(),
@@ -278,10 +307,16 @@ class Sniffer {
       const bool is_table =
           source_.header && std::any_of(sample.rows.begin(), sample.rows.end(), has_word);
       if (!is_array || is_table) heading.names.resize(first.cells.size());
+      if (source_.header || !may_number_columns(sample)) return;
+      heading.warning = fmt::format(
+          "{}:{} is taken for the first row, though its integers may name the columns. Say "
+          "`header: true` or `header: false`.",
+          file_.name, line_of(first));
     } else if (!commented.empty() && has_value &&
                (source_.header || (may_be_commented && !is_array))) {
       heading.names = commented;
-    } else if (source_.header || is_sure || (!has_value && !may_be_commented)) {
+    } else if (source_.header || is_sure ||
+               (!has_value && !may_be_commented && !has_null_value(sample))) {
       heading.names = first.cells;
       heading.rows = first.bytes.end;
       if (!has_value || source_.header) return;

@@ -31,6 +31,11 @@ bool opens_cell(const char* line, const char* quote, const Dialect& dialect) {
   return dialect.delimiter == ' ' ? before != quote : before[-1] == dialect.delimiter;
 }
 
+bool ends_cell(const char* at, const Dialect& dialect) {
+  while (dialect.delimiter != ' ' && is_blank(*at, dialect)) ++at;
+  return *at == dialect.delimiter || *at == '\n' || *at == '\r' || *at == '\0' || *at == '\t';
+}
+
 // With one column, "" is how writers spell a null.
 bool is_empty(std::string_view line, const Dialect& dialect) {
   constexpr char end_of_dos_file = '\x1a';
@@ -49,14 +54,17 @@ bool is_empty(std::string_view line, const Dialect& dialect) {
 Line line_at(const char* line, const Dialect& dialect) {
   if (is_comment(line, dialect)) return {Line::Kind::comment, {line, std::strcspn(line, "\r\n")}};
   const char* at = line;
+  bool is_stray = false;
   while (*(at += std::strcspn(at, "\r\n\"")) == '"') {
     if (!opens_cell(line, at++, dialect)) continue;
     for (--at; *at == '"'; ++at) {  // a doubled quote closes the cell and opens it again
       at = strchrnul(at + 1, '"');
       if (*at == '\0') return {Line::Kind::unclosed, {line, at}};
     }
+    is_stray |= !ends_cell(at, dialect);
   }
-  return {is_empty({line, at}, dialect) ? Line::Kind::empty : Line::Kind::row, {line, at}};
+  return {
+      is_empty({line, at}, dialect) ? Line::Kind::empty : Line::Kind::row, {line, at}, is_stray};
 }
 
 bool could_be_row(std::string_view comment, const Dialect& dialect) {
@@ -125,8 +133,14 @@ char* copy_row(std::string_view row, const Dialect& dialect, char* to) {
 Rows keep_rows(HostSpan<char> text, const Dialect& dialect) {
   Rows rows;
   char* end = text.data();
+  bool has_gap = false;
   for_each_line({text.begin(), text.end()}, dialect, [&](const Line& line) {
     if (line.kind == Line::Kind::row) {
+      if (line.has_stray_quote && rows.misquoted.empty()) {
+        rows.misquoted = line.text;
+        rows.misquoted_row = rows.count;
+      }
+      if (has_gap && !rows.after_gap) rows.after_gap = rows.count;
       end = copy_row(line.text, dialect, end);
       rows.is_unchanged &= end == line.text.end() && *end == '\n';
       *end++ = '\n';
@@ -134,6 +148,7 @@ Rows keep_rows(HostSpan<char> text, const Dialect& dialect) {
     } else if (line.kind == Line::Kind::comment && rows.doubtful.empty()) {
       if (could_be_row(line.text, dialect)) rows.doubtful = line.text;
     }
+    has_gap |= line.kind == Line::Kind::empty && rows.count > 0;
     rows.unclosed = line.kind == Line::Kind::unclosed;
     return true;
   });

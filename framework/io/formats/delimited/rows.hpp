@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -21,7 +22,8 @@ struct Line {
   enum class Kind { row, comment, empty, unclosed /* the text ends inside its quotes */ };
 
   Kind kind = Kind::row;
-  std::string_view text;  // with any line ends inside quotes
+  std::string_view text;         // with any line ends inside quotes
+  bool has_stray_quote = false;  // that closes a cell before its end
 };
 
 // Stops where `visit` returns false.
@@ -39,7 +41,10 @@ struct Rows {
   Index count = 0;
   bool unclosed = false;
   bool is_unchanged = true;
-  std::string doubtful;  // the first comment that could be a row
+  std::string doubtful;   // the first comment that could be a row
+  std::string misquoted;  // the first row with a stray quote
+  Index misquoted_row = 0;
+  std::optional<Index> after_gap;  // the first row that an empty one parts from another
 };
 
 // Moves the rows of `text` together. The NUL's place may be used.

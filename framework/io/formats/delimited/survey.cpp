@@ -93,6 +93,12 @@ class Surveyor {
                            HostBytes(memory_).from(cell_bytes))) {
       return false;
     }
+    if (!rows.misquoted.empty()) {
+      found.misquoted.keep_first({&file_, block, rows.misquoted_row, excerpt(rows.misquoted)});
+    }
+    if (const auto row = rows.after_gap) {
+      found.after_gap.keep_first({&file_, block, *row, excerpt(cells.at(*row, 0))});
+    }
     blocks.push_back({block, {0, rows.count}, rows.is_unchanged});
     found.columns.resize(is_array_ ? 2 : columns, {.readings = is_array_ ? numbers : typed});
     const bool is_utf8 = file_.arrow.is_utf8(rows.text);
@@ -202,6 +208,8 @@ Survey survey(TextFile& file, const Heading& heading, ThreadPool& threads) {
     for (std::size_t i = 0; i < own.found.columns.size(); ++i)
       all.columns[i].add(own.found.columns[i]);
     all.doubtful_comment = std::max(all.doubtful_comment, own.found.doubtful_comment);
+    all.misquoted.keep_first(own.found.misquoted);
+    all.after_gap.keep_first(own.found.after_gap);
     file.blocks.insert(file.blocks.end(), own.blocks.begin(), own.blocks.end());
   });
   if (!broken.empty()) fail_in(file, heading, broken);

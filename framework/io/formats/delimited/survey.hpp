@@ -37,6 +37,8 @@ struct Survey {
   // For an array there are two: for its last column, and before that for all the others.
   std::vector<Evidence> columns;
   std::string doubtful_comment;
+  Example misquoted;  // a row with a quote that closes a cell before its end
+  Example after_gap;  // a cell below an empty row
 };
 
 // Reads all the rows, checks their lengths, and fills in the file's blocks.
