@@ -138,3 +138,59 @@ def test_row_labels_with_no_name_are_named_as_the_cause(user):
     (user.folder / "r.txt").write_text('"a" "b"\n"1" 3 4\n"2" 1 2\n')
     error = run_jobs(user, {"out": sort("r.txt", by="a")}, failing=["out"])["out"]
     assert "r.txt:2" in error and "col.names = NA" in error
+
+
+def test_text_that_may_lose_or_gain_a_value_says_so(user):
+    files = {
+        "escaped": ('k,t\n1,a\n2,"a \\"b\\" c"\n', "escaped:3 has a quoted cell that goes on"),
+        "unquoted": ('k\tt\n1\t"5 in\n2\t"3 in\n', "unquoted:2 has a quoted cell that goes on"),
+        "quoted": ('k,t\r\n1,"a ""b"""\r\n2,"c" \r\n"3","d"', None),
+        "nulls": ("k\n1\n\n3\n", "nulls:4. If they are missing values"),
+        "ends": ("k\r\n\r\n1\r\n3\r\n\r\n", None),
+        "counted": ("0,1,2\n7,5,6\n4,9,8\n", "may name the columns"),
+        "series": ("0\n0.5\n0.25\n", "may name the columns"),
+        "years": ("1990,2000\n0.5,1.5\n2.5,3.5\n", "may name the columns"),
+        "matrix": ("1,2\n0.5,3\n2.5,3.5\n", None),
+        "vector": ("0\n1\n2\n", None),
+        "repeated": ("k,t,k\n1,2,03\n", "`text: [k.1]`"),
+        "labelled": (",t\n0,a\n1,b\n", None),
+    }
+    doubts = {"named": "ann,NA\nbob,2\n", "empty": "ann,\nbob,2\n"}
+    for name, text in ({name: text for name, (text, _) in files.items()} | doubts).items():
+        (user.folder / name).write_bytes(text.encode())
+    jobs = {name: sort(name, by=[]) for name in files | doubts}
+    jobs["told"] = sort({"file": "counted", "header": False}, by=[])
+    jobs["kept"] = sort({"file": "repeated", "text": ["k.1"]}, by=[])
+    said = run_jobs(user, jobs, failing=doubts)
+    for name, (_, clue) in files.items():
+        assert clue in str(said[name]) if clue else not said[name], name
+    assert all("may be the header, or the first row" in said[name] for name in doubts)
+    assert not said["told"] and list(user.read("kept.h5", "k.1")) == [b"03"]
+
+
+def test_a_part_with_no_rows_takes_the_types_of_the_others(user):
+    (user.folder / "parts").mkdir()
+    full = pd.DataFrame({"k": [2**53 + 1, 3], "t": ["a", "b"], "d": pd.to_datetime([5, 6])})
+    pd.DataFrame({name: np.zeros(0) for name in full}).to_parquet(user.folder / "parts/0.parquet")
+    full.to_parquet(user.folder / "parts/1.parquet")
+    run_jobs(user, {"out": sort("parts", by="k")})
+    got = {name: list(user.read("out.h5", name)) for name in full}
+    assert got == {"k": [3, 2**53 + 1], "t": [b"b", b"a"], "d": [6, 5]}
+
+
+@each_writer
+def test_a_programs_own_type_is_warned_of(user, write):
+    frame = pd.DataFrame({"month": pd.period_range("1970-02", periods=2, freq="M")})
+    write(pa.Table.from_pandas(frame), user.folder / "in")
+    [warning] = run_jobs(user, {"out": sort("in", by="month")})["out"]
+    assert "pandas.period" in warning and list(user.read("out.h5", "month")) == [1, 2]
+
+
+def test_groups_say_where_they_leave_categories(user):
+    frame = pd.DataFrame({"kind": pd.Categorical(["b", "a", "b"]), "n": pd.Categorical([7, 9, 9])})
+    frame.to_hdf(user.folder / "in.h5", key="df", format="table")
+    groups = {"sum": "n", "max": "n", "output": "/g", "rows": False}
+    said = run_jobs(user, {"out": sort("in.h5:/df/table", by="kind", groups=groups)})["out"]
+    assert [warning.split()[2] for warning in said] == ["kind", "n"]
+    assert all("in.h5:/df/meta/" in warning for warning in said)
+    assert list(user.read("out.h5", "g/kind")) == [0, 1]

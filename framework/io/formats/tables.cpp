@@ -207,12 +207,16 @@ std::vector<TableFile> open_table_files(const std::vector<TablePart>& parts, con
     files.push_back(std::move(part.is_text() ? *text++ : *other++));
   add_partitions(parts, files);
 
-  std::map<std::string, std::vector<TableColumn*>> by_name;
   Index rows = 0;
+  for (const TableFile& file : files) rows = checked_add(rows, file.rows);
+  std::map<std::string, std::vector<TableColumn*>> by_name;
   for (TableFile& file : files) {
     make_names_paths(file);
-    rows = checked_add(rows, file.rows);
-    for (TableColumn& column : file.columns) by_name[column.name].push_back(&column);
+    for (TableColumn& column : file.columns) {
+      // Writers guess the types of a part with no rows, so it takes those of the others.
+      if (file.rows == 0 && rows > 0) column.type = {};
+      by_name[column.name].push_back(&column);
+    }
   }
   for (const auto& named : by_name) reconcile(named.second, rows, files.front().where);
   return files;

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "framework/core/stop.hpp"
+#include "framework/core/text.hpp"
 #include "framework/core/threads/thread_pool.hpp"
 #include "framework/io/elements/enums.hpp"
 #include "framework/io/elements/meaning.hpp"
@@ -158,6 +159,11 @@ class Inspection {
     if (column.is_list) described.row_shape = {*facts.width};
     if (column.is_rounded) {
       described.warnings = {subject + " has decimals of over 15 digits, which float64 rounds."};
+    }
+    if (!column.extension.empty()) {
+      described.warnings.push_back(
+          fmt::format("{} is of the type {}, and is read as the {} that it stores.", subject,
+                      excerpt(column.extension), described.type.name()));
     }
     described.open = [file = file_, index, facts](TableColumn::Form form, const ElementType& type) {
       return column_storage(file, index, facts, form, type);

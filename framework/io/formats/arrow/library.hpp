@@ -22,9 +22,10 @@ struct Column {
 
   std::string name;  // with slashes, inside a struct
   Kind kind = Kind::null;
-  Bytes size = 0;    // of a value, or of the string_view that stands for text and bytes
-  std::string time;  // NumPy's name for dates and durations
-  std::string zone;  // of timestamps, which are then in UTC
+  Bytes size = 0;         // of a value, or of the string_view that stands for text and bytes
+  std::string time;       // NumPy's name for dates and durations
+  std::string zone;       // of timestamps, which are then in UTC
+  std::string extension;  // a program's own type, whose meaning only that program knows
   bool is_list = false;
   bool is_rounded = false;  // decimals with more digits than a double has
   std::string problem;      // why it cannot be read

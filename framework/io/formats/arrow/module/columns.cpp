@@ -23,6 +23,13 @@ const arrow::DataType& stored_type(const arrow::DataType& type) {
   return type;
 }
 
+// Arrow's own, such as UUIDs and tensors, mean what they store.
+std::string foreign_extension(const arrow::Field& field) {
+  const std::string name =
+      field.HasMetadata() ? field.metadata()->Get("ARROW:extension:name").ValueOr("") : "";
+  return name.starts_with("arrow.") ? "" : name;
+}
+
 template <class Timed>
 std::string unit_of(const arrow::DataType& type) {
   constexpr std::array units{"[s]", "[ms]", "[us]", "[ns]"};
@@ -89,6 +96,7 @@ void add_leaves(const arrow::FieldVector& fields, const Leaf& parent, std::vecto
       add_leaves(type->fields(), leaf, leaves);
       continue;
     }
+    leaf.column.extension = foreign_extension(*fields[index]);
     leaf.column.is_list = type->id() == Type::LIST || type->id() == Type::LARGE_LIST ||
                           type->id() == Type::FIXED_SIZE_LIST;
     if (!leaf.column.is_list) leaf.width = 1;
