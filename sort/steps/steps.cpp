@@ -45,6 +45,7 @@ Steps::Steps(const Spec& spec, const Catalog& catalog) {
     condition.emplace(condition_, computed_, first_computed, guard);
   }
 
+  warn_of_codes();
   schema = named_;
   assemblies = choose_written(
       schema, spec.columns ? std::optional(named_columns(spec).names) : std::nullopt);
@@ -155,6 +156,16 @@ void Steps::add_computed(const FormulaSpec& formula, const Expression& expressio
                             .row_shape = program.row_shape,
                             .hidden = true,
                             .is_computed = true});
+}
+
+// Codes pass for values where the categories are numbers.
+void Steps::warn_of_codes() {
+  for (const Variable& variable : named_.variables) {
+    const auto uses_it = [&](const Expression& one) { return holds(one.columns(), variable.name); };
+    if (variable.categories.empty() || std::ranges::none_of(expressions_, uses_it)) continue;
+    warn({fmt::format("an expression takes {} as codes, and not as its categories in {}:{}.",
+                      variable.name, variable.categories.file.string(), variable.categories.path)});
+  }
 }
 
 void Steps::warn(const std::vector<std::string>& warnings) {

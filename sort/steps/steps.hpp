@@ -35,6 +35,7 @@ class Steps {
   std::optional<int> add_joins();
   void add_computed(const FormulaSpec& formula, const Expression& expression);
   void round_alike();
+  void warn_of_codes();
   void warn(const std::vector<std::string>& warnings);
 
   Schema named_;                         // with each variable where the steps see it

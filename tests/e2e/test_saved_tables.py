@@ -186,7 +186,7 @@ def test_a_programs_own_type_is_warned_of(user, write):
     assert "pandas.period" in warning and list(user.read("out.h5", "month")) == [1, 2]
 
 
-def test_groups_say_where_they_leave_categories(user):
+def test_groups_and_expressions_say_where_they_take_codes(user):
     frame = pd.DataFrame({"kind": pd.Categorical(["b", "a", "b"]), "n": pd.Categorical([7, 9, 9])})
     frame.to_hdf(user.folder / "in.h5", key="df", format="table")
     groups = {"sum": "n", "max": "n", "output": "/g", "rows": False}
@@ -194,3 +194,20 @@ def test_groups_say_where_they_leave_categories(user):
     assert [warning.split()[2] for warning in said] == ["kind", "n"]
     assert all("in.h5:/df/meta/" in warning for warning in said)
     assert list(user.read("out.h5", "g/kind")) == [0, 1]
+    [warning] = run_jobs(user, {"few": sort("in.h5:/df/table", where="n > 8", by="kind")})["few"]
+    assert "takes n as codes" in warning
+
+
+def test_a_format_of_dates_says_what_it_may_get_wrong(user):
+    files = {
+        "one": ("t,n\n20240102,5\n", "%Y%m%d"),
+        "both": ("t,n\n1700000000,5\n", "%s"),
+        "zone": ("t,n\n2024-01-01 10:00 CET,5\n", "%Y-%m-%d %H:%M %Z"),
+    }
+    jobs = {}
+    for name, (text, dates) in files.items():
+        (user.folder / name).write_text(text)
+        jobs[name] = sort({"file": name, "dates": dates}, by="t")
+    said = run_jobs(user, jobs)
+    assert not said["one"] and "without its zones" in said["zone"][0]
+    assert any("column n" in warning and "may be numbers" in warning for warning in said["both"])

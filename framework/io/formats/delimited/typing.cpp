@@ -28,6 +28,11 @@ ElementType type_of(int reading, int time_digits, Bytes longest) {
   return type;
 }
 
+// As with `dates: "%Y%m%d"`.
+bool is_numeric_date(Readings readings) {
+  return (readings & numbers) != 0 && (readings & dates) != 0;
+}
+
 class Judge {
  public:
   // A column that only one decimal mark suits speaks for the whole table.
@@ -38,6 +43,7 @@ class Judge {
       const bool comma = (evidence.readings & with_comma) != 0;
       has_points_ |= point && !comma;
       has_commas_ |= comma && !point;
+      numeric_dates_ += is_numeric_date(evidence.readings) ? 1 : 0;
     }
   }
 
@@ -113,6 +119,13 @@ class Judge {
     }
     verdict.reading = std::countr_zero(readings | only(text));
 
+    if (numeric_dates_ > 1 && is_numeric_date(evidence.readings)) {
+      warn(" is read as dates, since `dates` suits it and other columns, but may be numbers.");
+    }
+    if ((readings & dates) != 0 && file_.source.dates.find("%Z") != std::string::npos) {
+      warn(" is read without its zones, since `%Z` skips their names. Only `%z` applies one.");
+    }
+
     const bool is_real = type_of(verdict.reading, 0, 0).kind == ElementType::Kind::floating;
     if (is_real && traits.long_integer && !traits.fraction && !name.empty()) {
       verdict.reading = text;
@@ -150,6 +163,7 @@ class Judge {
   const TextFile& file_;
   bool has_points_ = false;
   bool has_commas_ = false;
+  int numeric_dates_ = 0;  // such columns
 };
 
 }  // namespace
