@@ -23,6 +23,20 @@ _RESOURCES = (
 )
 
 
+def _check_utf8(*values: Any) -> None:
+    """Python keeps the other bytes of a file's name as surrogates, which JSON cannot carry."""
+    text = json.dumps(values, ensure_ascii=False)
+    if stray := re.search("[\ud800-\udfff]", text):
+        name = text[text.rfind('"', 0, stray.start()) + 1 : text.find('"', stray.end())]
+        raise Error(f"the name {name!r} is not UTF-8. Rename it, or give a link to such a file.")
+
+
+def _with_subject(message: str) -> str:
+    """The planner words its messages to follow a job's name."""
+    message = re.sub("^its ", "the job's ", message)
+    return re.sub("^(?=(needs|has no|fits no|asks for) )", "the job ", message)
+
+
 class _Call:
     def __init__(self, name: str, comm: Any, in_memory: bool = False) -> None:
         if comm is not None:
@@ -36,6 +50,8 @@ class _Call:
     ) -> dict[str, Any]:
         def prepare() -> dict[str, Any]:
             jobs = document()
+            names = [one.name for held in self.sources.held.values() for one in held.columns]
+            _check_utf8(jobs, request, names)
             self.gpu, self.library = self.sources.gpu()
             return jobs
 
@@ -71,17 +87,20 @@ class _Call:
 
     def _conclude(self, report: dict[str, Any], heard: list[str], is_batch: bool) -> None:
         """Every rank warns and raises as the report says, whichever of them heard of it."""
+
+        def said(job: dict[str, Any], text: str) -> str:
+            return f"{job['name']}: {text}" if is_batch else _with_subject(text)
+
         jobs = report["jobs"]
         of_jobs = tuple(job["name"] + ": " for job in jobs)
         texts = [text for text in heard if not text.startswith(of_jobs)]
         failures = []
         for job in jobs:
-            prefix = job["name"] + ": " if is_batch else ""
-            texts += [prefix + text for text in job["warnings"]]
+            texts += [said(job, text) for text in job["warnings"]]
             if job["status"] == "interrupted":
                 raise KeyboardInterrupt
             if job["status"] == "failed":
-                failures.append(self._reworded(prefix + job["error"]))
+                failures.append(self._reworded(said(job, job["error"])))
         for text in texts:
             warnings.warn(self._reworded(text), LadleWarning, stacklevel=5)
         if failures:

@@ -93,6 +93,15 @@ def solves_for_all():
     assert np.allclose(ladle.multiply(a, b, comm=world)["c"], a @ b)
 
 
+def solves_with_arrays_where_they_lie(precision):
+    same = np.random.default_rng(10)
+    before = same.random((150, 150)) + 9 * np.eye(150)
+    for order, columns, grid in [("C", 2, None), ("F", 2, [3, 1]), ("F", 40, [1, 3])]:
+        a, b = before.copy(order), same.random((150, columns))
+        fit = ladle.solve(a, b, precision=precision, block_size=16, ranks=3, grid=grid, comm=world)
+        assert np.allclose(a @ fit["x"], b, rtol=0, atol=1e-12) and np.array_equal(a, before)
+
+
 def fails_on_all():
     odd = world.rank == 1
     periods = pd.period_range("2020", periods=2, freq="M" if odd else "D")
@@ -104,6 +113,7 @@ def fails_on_all():
         "same rows": lambda: ladle.sort({"a": [1], "b": [1] * (1 + odd)}, by="a", comm=world),
         "`jobs` is": lambda: ladle.run(3 if odd else [], comm=world),
         "`ranks` must": lambda: ladle.plan([], ranks=0 if odd else 2, comm=world),
+        "not UTF-8": lambda: ladle.run("\udce9.yaml" if odd else [], comm=world),
         "period": lambda: ladle.sort({"when": periods}, comm=world),
     }.items():
         with pytest.raises(ladle.Error, match=message):
@@ -129,6 +139,8 @@ gets_the_offsets_of_its_own_groups()
 gets_the_offsets_of_its_own_groups(output="groups.h5")
 stops_on_all()
 solves_for_all()
+solves_with_arrays_where_they_lie("double")
+solves_with_arrays_where_they_lie("mixed")
 fails_on_all()
 takes_any_communicator()
 print("all is well")

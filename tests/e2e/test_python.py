@@ -169,6 +169,21 @@ def test_solves_and_products_in_any_order(order, dtype):
     assert np.allclose(ladle.multiply({"file": a, "transpose": True}, b)["c"], a.T @ b)
 
 
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("dtype", ["f8", "c16"])
+@pytest.mark.parametrize("precision", ["double", "mixed"])
+def test_a_matrix_that_is_checked_where_it_lies_stays_unchanged(order, dtype, precision):
+    n = 150
+    a = rng.random((n, n)) + (1j * rng.random((n, n)) if dtype == "c16" else 0) + 9 * np.eye(n)
+    a = a.copy(order)
+    before = a.copy()
+    for columns, system in [(2, None), (40, None), (2, "adjoint")]:
+        b = rng.random((n, columns))
+        fit = ladle.solve(a, b, precision=precision, system=system, block_size=32)
+        assert np.allclose((a.conj().T if system else a) @ fit["x"], b, rtol=0, atol=1e-12)
+        assert fit.report["precision"] == precision and np.array_equal(a, before)
+
+
 def test_a_matrix_may_be_a_list_of_arrays():
     a, b = rng.random((3, 4, 4)), rng.random(4)
     assert np.allclose(ladle.solve(list(a), b)["x"], [np.linalg.solve(one, b) for one in a])
@@ -238,7 +253,10 @@ def test_job_files_take_keywords_as_flags(user):
         ({"a": [1, 2], "b": [1]}, {"by": "a"}, "same rows"),
         ({"mass": [1]}, {"by": "mas"}, "mass"),
         ({"a": np.array([1, "x"], object)}, {}, "a holds objects"),
-        ([1, 2], {"device_memory": "1KiB"}, "`device_memory`"),
+        ([1, 2], {"device_memory": "1KiB"}, "^the job needs .*`device_memory`"),
+        ([1, 2], {"strategy": "quick"}, "^the job has no strategy `quick`"),
+        (os.fsdecode(b"caf\xe9.npy"), {}, r"'caf\\udce9.npy' is not UTF-8"),
+        ({os.fsdecode(b"\xe9"): [1]}, {}, "is not UTF-8"),
         ([1, 2], {"copy": "/"}, "in memory"),
         ([1, 2], {"limmit": 1}, "^[^:]*limmit"),
     ],
