@@ -28,6 +28,22 @@ TEST(AdversarialCpu, ExposesAMissingWait) {
   EXPECT_EQ(overtakings(true), 0);
 }
 
+TEST(AdversarialCpu, LetsWhatAStreamWaitsForOvertakeItsEarlierWork) {
+  int count = 0;
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    const auto cpu = make_cpu_device({.adversary_seed = seed});
+    bool uploaded = false;
+    const auto uploads = cpu->make_stream();
+    const auto work = cpu->make_stream();
+    cpu::launch(*work, [&] { count += uploaded ? 1 : 0; });
+    for (int step = 0; step < 10; ++step) cpu::launch(*uploads, [] {});
+    cpu::launch(*uploads, [&] { uploaded = true; });
+    work->wait(uploads->record());
+    work->synchronize();
+  }
+  EXPECT_GT(count, 10);
+}
+
 TEST(AdversarialCpu, PoisonsNewMemoryAndRefusesUnpinnedCopies) {
   const auto cpu = make_cpu_device({.adversary_seed = 1});
   const auto block = cpu->allocate(64);

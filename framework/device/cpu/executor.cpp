@@ -2,6 +2,7 @@
 
 #include <omp.h>
 
+#include <algorithm>
 #include <utility>
 
 namespace ladle::cpu {
@@ -13,6 +14,16 @@ bool reached(const Milestone& milestone) {
 
 bool can_run(const Queue& queue) {
   return !queue.steps.empty() && reached(queue.steps.front().after);
+}
+
+// The queue to run so that what a stream waits for overtakes the stream's own earlier work.
+Queue& last_needed(const Milestone& milestone) {
+  constexpr Index most_ahead = 64;
+  Queue& queue = *milestone.queue;
+  for (Index ahead = 0; ahead < std::min(milestone.count - queue.finished, most_ahead); ++ahead) {
+    if (!reached(queue.steps[ahead].after)) return last_needed(queue.steps[ahead].after);
+  }
+  return queue;
 }
 
 // OpenMP would put the teams of all a host's ranks on the same places, or a whole team on one.
@@ -85,9 +96,10 @@ bool Executor::test(const Milestone& milestone) {
 }
 
 void Executor::reach(const Milestone& milestone, Lock& lock) {
+  const bool overtakes = adversary_ && (*adversary_)() % 2 == 0;
   while (!reached(milestone)) {
     if (adversary_ && !running_) {
-      run_front(adversarial_choice(*milestone.queue), lock);
+      run_front(overtakes ? last_needed(milestone) : adversarial_choice(*milestone.queue), lock);
     } else {
       step_finished_.wait(lock);
     }
