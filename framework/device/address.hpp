@@ -14,7 +14,7 @@ struct Address {
 
   // A job that runs on a GPU runs on the one that holds its arrays.
   bool is_on(const Device& device) const {
-    return gpu ? device.backend() == Backend::cuda : device.shares_host_memory();
+    return gpu ? device.backend() == Backend::cuda : device.reaches(data);
   }
 };
 

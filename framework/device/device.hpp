@@ -54,6 +54,9 @@ class Device {
   // Whether host threads may touch device memory, which saves them a copy.
   virtual bool shares_host_memory() const = 0;
 
+  // Whether its kernels may use an array that the caller holds at this address of the host.
+  virtual bool reaches(const std::byte* /*address*/) const { return false; }
+
   // The device's one T, made from `arguments` on first use: library handles are slow to create,
   // so they last as long as the device. Not for use from several threads.
   template <class T, class... Arguments>

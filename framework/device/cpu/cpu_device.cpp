@@ -27,7 +27,7 @@ class Regions {
             }};
   }
 
-  bool holds(const void* data, Bytes size) {
+  bool holds(const void* data, Bytes size) const {
     const std::lock_guard lock(mutex_);
     const Range range = addresses(data, size);
     return std::any_of(ranges_.begin(), ranges_.end(),
@@ -40,7 +40,7 @@ class Regions {
     return {begin, begin + size};
   }
 
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   std::list<Range> ranges_;
 };
 
@@ -127,6 +127,10 @@ class CpuDevice : public Device {
   const DeviceInfo& info() const override { return info_; }
   Bytes free_memory() const override { return 0; }
   bool shares_host_memory() const override { return !machine_.is_adversary; }
+  // An array in the adversary's own memory stands for one on a GPU.
+  bool reaches(const std::byte* address) const override {
+    return !machine_.is_adversary || machine_.allocated.holds(address, 1);
+  }
 
   Block<Space::device> allocate(Bytes bytes) override {
     const auto pages = allocate_host(bytes);
