@@ -115,10 +115,13 @@ def one_job(kind: str, keys: dict[str, Any], comm: Any) -> Result:
     call = _Call(kind, comm, in_memory)
     job[kind] = {"output": kind} | keys
     by_rows = kind == "sort"
-    reply = call.send(
-        lambda: {"resources": call.sources.job(resources), "jobs": [call.sources.job(job)]},
-        {"command": "run", "in_memory": in_memory, "by_rows": by_rows},
-    )
+
+    def converted() -> dict[str, Any]:
+        if isinstance(output := keys.get("output"), str | os.PathLike):
+            _check_utf8(os.path.abspath(output))  # which is how the results are found again
+        return {"resources": call.sources.job(resources), "jobs": [call.sources.job(job)]}
+
+    reply = call.send(converted, {"command": "run", "in_memory": in_memory, "by_rows": by_rows})
 
     entry = reply["report"]["jobs"][0]
     sort_keys = call.sources.sorts[0] if by_rows else {}

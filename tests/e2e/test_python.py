@@ -266,6 +266,15 @@ def test_errors_say_what_is_wrong(table, keys, message):
         ladle.sort(table, **keys)
 
 
+def test_an_output_in_a_folder_that_is_not_utf8_is_refused_before_the_work(user, monkeypatch):
+    os.mkdir(b"\xe9")
+    monkeypatch.chdir(os.fsdecode(b"\xe9"))
+    assert list(ladle.sort([2, 1])["data"]) == [1, 2]
+    with pytest.raises(ladle.Error, match="out.h5' is not UTF-8"):
+        ladle.sort([2, 1], output="out.h5")
+    assert not user.files()
+
+
 def test_a_warning_points_at_the_call():
     hilbert = 1 / (1 + np.add.outer(np.arange(14), np.arange(14)))
     with pytest.warns(ladle.LadleWarning, match="ill-conditioned") as heard:
