@@ -177,6 +177,7 @@ class StagedKernels : public Kernels {
   void solve(const Systems& systems, DeviceBytes temporary, Stream& stream) const override {
     LADLE_ASSERT(temporary.size() >= temporary_bytes(systems.count));
     if (systems.count == 0) return;
+    load_kernels();
     for (Factorization kind = parameters_.factorization;; kind = after(kind)) {
       attempt(kind, systems, temporary.data(), cuda::native(stream));
       if (!parameters_.fall_back || kind == Factorization::qr) return;
@@ -184,6 +185,18 @@ class StagedKernels : public Kernels {
   }
 
  private:
+  // A kernel that is loaded at its first launch holds up all streams, and so the reading, until the
+  // work queued before it is done.
+  static void load_kernels() {
+    const auto load = [](auto kernel) {
+      cudaFuncAttributes attributes{};
+      cuda::check(cudaFuncGetAttributes(&attributes, kernel), "loading a batch's kernels");
+    };
+    load(run_stage<Stage::factor, N>);
+    load(apply_panel<N>);
+    load(run_stage<Stage::conclude, N>);
+  }
+
   void attempt(Factorization kind, const Systems& systems, std::byte* temporary,
                cudaStream_t queue) const {
     const int n = parameters_.n;
