@@ -179,6 +179,7 @@ MethodTraits ldlt_traits() {
           .may_grow = true,
           .perturbs = true,
           .splits = true,
+          .widest = 1024,  // one thread block factors the diagonal block, with a thread to a row
           .fallback = Method::lu,
           .footer = [](Index) { return Footer{.rows = ldlt::footer_height}; },
           .scratch_columns =

@@ -43,6 +43,7 @@ struct MethodTraits {
   bool perturbs = false;     // it pivots only inside diagonal blocks, and heeds a Variant
   bool splits = false;       // a panel may lie on several process rows
   bool reflects = false;     // by Householder, which needs a Queue's workspace
+  std::optional<Index> widest;     // of the panels that a plan chooses for it
   std::optional<Method> fallback;  // where `auto` goes when it breaks down or is inaccurate
   std::optional<Routine> routine;  // the library's, if Factorization::factor_whole is written
   Footer (*footer)(Index width) = nullptr;

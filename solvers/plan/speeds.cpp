@@ -30,6 +30,7 @@ Speeds::Speeds(const Resources& resources, const Problem& problem)
   const Profile& profile = resources.profile;
   const Method method = problem.planned_method();
   if (traits_of(method).reflects) split_flops = 0;
+  best_width = std::min(best_width, traits_of(method).widest.value_or(best_width));
   // Only square matrices are timed.
   if (const double rate = profile.rate(library_rate_name(method), 0);
       rate > 0 && problem.square()) {

@@ -116,6 +116,20 @@ TEST(SolvePlan, ALongJobKeepsItsCheckpointsUnlessTheLibraryIsMuchFaster) {
   EXPECT_EQ(chosen(1.2, 64 * GiB), "LAPACK");
 }
 
+TEST(SolvePlan, LdltDoesNotTakeTheWidePanelsThatSuitLu) {
+  Catalog catalog;
+  catalog.promise("/none/in.h5", {{"/a", element_type({}), {100'000, 100'000}}});
+  const Profile profile{.tuning = {{panel_width_name, 2048}}};
+  const auto detail = [&](Method method) {
+    return make_job({.a = Source{"/none/in.h5", "/a"}, .method = method}, catalog)
+        ->strategies({1, 8, {128 * GiB, 64 * GiB, 0}, profile, oracle_device(), Backend::cuda})
+        .front()
+        .detail;
+  };
+  EXPECT_NE(detail(Method::lu).find("2048"), std::string::npos) << detail(Method::lu);
+  EXPECT_NE(detail(Method::ldlt).find("1024"), std::string::npos) << detail(Method::ldlt);
+}
+
 TEST(SolvePlan, AutoTakesNoMoreMemoryThanLu) {
   Catalog catalog;
   catalog.promise("/none/in.h5", {{"/a", element_type({}), {30'000, 30'000}}});
