@@ -110,10 +110,11 @@ def checkpoints(bench: Bench) -> Rows:
     bench.generate(matrix=n)
     saving = solved(bench, ranks=2)
     if saving.entry["memory"]["scratch"]["peak"] == 0:
-        print("No checkpoint was due. Give --folder a faster disk.", file=sys.stderr)
+        print("The job kept no checkpoint. Give --folder a faster disk.", file=sys.stderr)
         return
     plain = solved(bench, "--scratch-limit", "0", ranks=2)
-    yield Row(f"Solve n = {n}, default checkpoints", "no checkpoints", saving.seconds, plain.seconds)
+    case = f"Solve n = {n}, default checkpoints"
+    yield Row(case, "no checkpoints", saving.seconds, plain.seconds)
 
 
 def shared_gpu(bench: Bench) -> Rows:
