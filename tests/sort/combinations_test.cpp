@@ -46,6 +46,7 @@ class TableCase {
     std::map<Index, Index> sums;
     for (const auto& row : rows_) sums[row.at(key)] += row.at(summed);
     std::vector<Index> wanted;
+    wanted.reserve(sums.size());
     for (const auto& group : sums) wanted.push_back(group.second);
     EXPECT_TRUE(got("ladle/groups/sum/" + summed) == wanted);
   }
