@@ -9,7 +9,6 @@
 #include <functional>
 
 #include "framework/core/stop.hpp"
-#include "framework/core/threads/workers.hpp"
 #include "sort/join/device_table.hpp"
 #include "sort/join/joined.hpp"
 #include "sort/join/records.hpp"
@@ -93,26 +92,24 @@ class Lookup {
 
   void join_partitions(const Spill& work) {
     const Range their_rows = join_.theirs->share(comm_);
-    const PartitionedRuns theirs(work, plan_.theirs, format_, their_rows);
-    const PartitionedRuns ours(work.from(plan_.theirs.bytes()), plan_.ours, format_, mine_);
+    ThreadPool& threads = context_.job.threads;
+    const PartitionedRuns theirs(work, plan_.theirs, format_, their_rows, buffers_.run, threads);
+    const PartitionedRuns ours(work.from(plan_.theirs.bytes()), plan_.ours, format_, mine_,
+                               buffers_.run, threads);
     const Spill answers = work.from(plan_.answers_offset());
     begin_stage(2 * their_rows.size() + 3 * mine_.size());
-    partition(theirs,
-              [&](Range rows, HostSpan<Word> to) { return records_.read_theirs(rows, to); });
-    partition(ours, [&](Range rows, HostSpan<Word> to) { return records_.read_ours(rows, to); });
+    for_each_run(theirs, [&](Index run) {
+      theirs.write(run, std::bind_front(&Records::read_theirs, &records_));
+    });
+    for_each_run(
+        ours, [&](Index run) { ours.write(run, std::bind_front(&Records::read_ours, &records_)); });
     const Index rounds = format_.partitions / plan_.ranks;
     for (Index round = 0; round < rounds; ++round) {
       join_round(round, theirs, ours, answers);
       advance(even_share(their_rows.size() + mine_.size(), rounds, round).size());
     }
-    deliver(ours, answers);
-  }
-
-  template <class Read>
-  void partition(const PartitionedRuns& runs, Read read) {
-    for_each_run(runs, [&](Index run, HostSpan<Word> buffer, HostSpan<std::uint32_t> starts) {
-      const HostSpan<Word> items = read(runs.rows_of(run), buffer);
-      runs.write(run, items, buffer.from(items.size()), starts);
+    for_each_run(ours, [&](Index run) {
+      ours.hand_out(run, answers, std::bind_front(&Records::deliver, &records_));
     });
   }
 
@@ -132,22 +129,6 @@ class Lookup {
     table_.audit();
   }
 
-  // A partition's keys kept their order, so each row's answer is the next of its key's partition.
-  void deliver(const PartitionedRuns& ours, const Spill& answers) {
-    const Index words = format_.answer_words;
-    for_each_run(ours, [&](Index run, HostSpan<Word> buffer, HostSpan<std::uint32_t> next) {
-      ours.read_starts(run, 0, next);
-      const Index count = next[format_.partitions];
-      answers.read(ours.first_item(run) * words * size_of<Word>,
-                   buffer.first(count * words).bytes());
-      records_.deliver(ours.rows_of(run), [&](Index /*row*/, Word key_hash) {
-        const Index item = next[format_.partition_of(key_hash)]++;
-        if (item >= count) fail_check("a join has lost a row's key");
-        return &buffer[item * words];
-      });
-    });
-  }
-
   template <class Visit>
   void for_each_batch(Range rows, Visit visit) {
     for (Index index = 0; index < ceil_div(rows.size(), plan_.batch_rows); ++index) {
@@ -157,17 +138,13 @@ class Lookup {
     }
   }
 
-  // Calls visit(run, buffer, starts), with a worker's own memory.
   template <class Visit>
   void for_each_run(const PartitionedRuns& runs, Visit visit) {
-    const Index starts = format_.partitions + 1;
-    for_each_on_workers(
-        context_.job.threads, plan_.workers, {0, runs.runs()}, [&](Index worker, Index run) {
-          stop_if_requested();
-          visit(run, buffers_.runs.subspan(worker * plan_.run_words, plan_.run_words),
-                buffers_.starts.subspan(worker * starts, starts));
-          advance(runs.rows_of(run).size());
-        });
+    for (Index run = 0; run < runs.runs(); ++run) {
+      stop_if_requested();
+      visit(run);
+      advance(runs.rows_of(run).size());
+    }
   }
 
   // Collective.

@@ -14,7 +14,12 @@ constexpr Bytes ample_batch = 128 * MiB;
 constexpr Bytes ample_gpu_batch = 512 * MiB;
 
 // The rows of a piece, one partition's part of one run, whose read costs little besides its bytes.
-constexpr Index ample_piece = 256;
+constexpr Index ample_piece = 4096;
+// The rows of a lane that are worth waking a thread for, and that make the wait for others short.
+constexpr Index least_lane = 1024;
+constexpr Index ample_lane = Index{1} << 16;
+// A run's index has 32 bits, and there may be four of our keys in the room of one of their records.
+constexpr Index most_run_rows = Index{1} << 28;
 
 // With these, a table also holds a partition that is 8 standard deviations larger than the mean.
 constexpr Index spare_slots = 64;
@@ -87,22 +92,26 @@ LookupPlan::LookupPlan(const Join& join, Index our_rows, const Resources& resour
   size_runs(ceil_div(their_rows, ranks), resources.threads, room.host);
 }
 
-// Where memory is short, fewer workers make longer runs.
 void LookupPlan::size_runs(Index their_share, int threads, Bytes room) {
   const Index their_words = 2 * format.words();  // a row's, as read and as partitioned
   const Index our_words = std::max(2 * format.key_words, format.answer_words);
-  const Index longest = std::max(their_share, our_share);
-  const Index ample_rows = std::min(longest, ample_piece * format.partitions);
-  const Index useful_rows = std::min(
-      {ceil_div(longest, threads), std::max(16 * ample_rows, Index{1} << 16), Index{1} << 28});
   const Index words = (room - 2 * arena_alignment) / size_of<Word>;
-  const Index for_starts = format.partitions / 2 + 1;
-  workers = std::clamp<Index>(words / (ample_rows * their_words + for_starts), 1, threads);
-  run_words = std::max(std::min(words / workers - for_starts, useful_rows * their_words),
-                       block_rows * their_words);
-  theirs = {their_share, run_words / their_words, format.words(), format.partitions};
-  ours = {our_share, round_down(run_words / our_words, block_rows), format.key_words,
-          format.partitions};
+  const Index for_starts = RunShape::starts_for(format.partitions) / 2;
+  const Index lanes =
+      std::clamp<Index>(words / (least_lane * their_words + 8 * for_starts), 1, threads);
+  const Index useful_rows = std::min({ceil_div(std::max(their_share, our_share), lanes),
+                                      std::max(ample_piece * format.partitions / lanes, ample_lane),
+                                      most_run_rows / lanes});
+  const Index lane_words = std::max(std::min(words / lanes - for_starts, useful_rows * their_words),
+                                    block_rows * their_words);
+  run_words = lanes * lane_words;
+  const auto shape = [&](Index rows, Index item_words, Index most, Index unit) {
+    const Index even = round_up(std::max<Index>(1, ceil_div(rows, lanes)), unit);
+    return RunShape{rows, lanes, std::min(even, round_down(most, unit)), item_words,
+                    format.partitions};
+  };
+  theirs = shape(their_share, format.words(), lane_words / their_words, 1);
+  ours = shape(our_share, format.key_words, lane_words / our_words, block_rows);
 }
 
 Bytes LookupPlan::spill_bytes() const {
@@ -125,8 +134,12 @@ double LookupPlan::seconds(const Join& join, const Resources& resources, bool is
   // An answer that comes back is checked, and then cut into columns.
   const double handling =
       (their_words + (is_resident ? 1 : 2) * our_words) * word_seconds / resources.threads;
-  // A record's place in the table takes about as long as four plain copies.
-  const double moving = bytes * (1 / machine.link + 4 / machine.device_copy);
+  // A visit to a record's place takes about as long as four plain copies of it. A resident table is
+  // visited again for each column.
+  const auto columns = static_cast<double>(is_resident ? answer_columns(join).size() : 0);
+  const double visited =
+      (their_rows + (1 + columns) * our_rows) * static_cast<double>(format.words() * size_of<Word>);
+  const double moving = bytes / machine.link + 4 * visited / machine.device_copy;
   if (!is_partitioned()) return handling + moving;
   const auto pieces = static_cast<double>((theirs.runs() + 2 * ours.runs()) * format.partitions);
   return 1.5 * handling + moving + bytes * (ranks - 1.0) / ranks / machine.network +
@@ -142,8 +155,8 @@ LookupBuffers::LookupBuffers(Workspace& memory, const LookupPlan& plan)
   if (!plan.is_partitioned()) return;
   {
     const auto while_partitioning = memory.scope();
-    runs = memory.host.take<Word>(plan.workers * plan.run_words);
-    starts = memory.host.take<std::uint32_t>(plan.workers * (plan.format.partitions + 1));
+    run = {memory.host.take<Word>(plan.run_words),
+           memory.host.take<std::uint32_t>(plan.ours.run_starts())};
   }
   sent = memory.host.take<Word>(plan.ranks > 1 ? batch.size() : 0);
   received = memory.host.take<Word>(sent.size());

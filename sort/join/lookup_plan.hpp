@@ -27,8 +27,7 @@ struct LookupPlan {
 
   RunShape theirs;
   RunShape ours;
-  Index workers = 0;    // that each partition a run at a time
-  Index run_words = 0;  // of each one's buffer
+  Index run_words = 0;  // of the buffer that both are made in
 
  private:
   void size_runs(Index their_share, int threads, Bytes room);
@@ -69,8 +68,7 @@ struct LookupBuffers {
   DeviceSpan<std::uint32_t> batch_slots;
 
   // While runs are partitioned, and while their answers are delivered.
-  HostSpan<Word> runs;
-  HostSpan<std::uint32_t> starts;
+  RunBuffers run;
   // In between, in the same memory. Each is like `batch`; a lone rank needs neither.
   HostSpan<Word> sent;
   HostSpan<Word> received;

@@ -12,7 +12,6 @@ namespace {
 
 using Checksum = std::uint64_t;
 
-constexpr Bytes stripe = 2 * MiB;
 constexpr Index most_files = 16;
 
 Checksum checksum_at(Index first_row, ConstHostBytes block) {

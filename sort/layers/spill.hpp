@@ -12,6 +12,8 @@ namespace ladle::sort {
 // or free its pages.
 class StripedFile {
  public:
+  static constexpr Bytes stripe = 2 * MiB;
+
   StripedFile(Scratch& scratch, const std::string& name, Bytes size, ThreadPool& threads);
 
   void write(Bytes offset, ConstHostBytes bytes) const;

@@ -86,6 +86,17 @@ TEST_F(StepsOnRanks, AJoinTakesEachKeysFirstRowWithinAnyBudget) {
   EXPECT_TRUE(contains(error, fmt::format("key = {} twice", theirs[again])));
 }
 
+// Each column of a resident join is made by a visit to the whole of every record.
+TEST_F(StepsOnRanks, AJoinThatBringsManyColumnsDoesNotStayOnTheDevice) {
+  constexpr Index rows = 6000;
+  put("key", numbers(rows));
+  put_theirs("key", numbers(rows));
+  for (int i = 0; i < 40; ++i) put_theirs(fmt::format("load{}", i), random_keys(rows));
+  spec.join = {join_by_key()};
+  EXPECT_FALSE(contains(run().strategy.detail, "where it stays"));
+  EXPECT_EQ(get<Index>("/load39"), random_keys(rows));
+}
+
 TEST_F(StepsOnRanks, FiltersKeepAnyShareOfTheRows) {
   constexpr Index rows = 20'000;
   const std::vector<Index> keys = random_keys(rows, 1000);
@@ -310,6 +321,53 @@ TEST_F(JoinCheck, FindsAFlippedBitInAResidentTable) {
   for (const Flip flip : {Flip::slot, Flip::tag, Flip::values}) {
     EXPECT_TRUE(contains(error_of([&] { load_after(flip); }), "check failed"));
   }
+}
+
+// Some rows have no item, the last run ends in its second lane, and each answer is its key.
+TEST(PartitionedRuns, KeepsTheOrderOfEachPartitionAcrossLanes) {
+  using sort::Word;
+  constexpr Range rows{100, 100 + 2 * 5 * 37 + 40};
+  const sort::RecordFormat format{.partitions = 7};
+  const sort::RunShape shape{rows.size(), 5, 37, 1, format.partitions};
+  const auto keys_of = [](Range part) {
+    std::vector<Word> keys;
+    for (Index row = part.begin; row < part.end; ++row) {
+      if (row % 3 != 0) keys.push_back(row);
+    }
+    return keys;
+  };
+  std::vector<std::byte> stored(shape.bytes());
+  std::vector<Word> words(2 * shape.run_rows());
+  std::vector<std::uint32_t> starts(shape.run_starts());
+  ThreadPool pool(3);
+  const sort::Spill spill(stored, nullptr, 0);
+  const sort::PartitionedRuns runs(spill, shape, format, rows, {words, starts}, pool);
+  ASSERT_EQ(runs.runs(), 3);
+  for (Index run = 0; run < runs.runs(); ++run) {
+    runs.write(run, [&](Range part, HostSpan<Word> to) {
+      return to.first(std::ranges::copy(keys_of(part), to.data()).out - to.data());
+    });
+  }
+
+  for (Index partition = 0; partition < format.partitions; ++partition) {
+    std::vector<Word> wanted = keys_of(rows);
+    std::erase_if(wanted,
+                  [&](Word key) { return format.partition_of(format.hash(&key)) != partition; });
+    std::vector<Word> found;
+    for (const Range piece : sort::PartitionCursor(runs, partition).take(rows.size())) {
+      found.resize(found.size() + piece.size());
+      runs.read(piece, &found[found.size() - piece.size()]);
+    }
+    EXPECT_EQ(found, wanted);
+  }
+
+  std::atomic<std::size_t> right = 0;
+  for (Index run = 0; run < runs.runs(); ++run) {
+    runs.hand_out(run, spill, [&](Range part, const sort::Records::AnswerFor& answer_for) {
+      for (const Word key : keys_of(part)) right += *answer_for(0, format.hash(&key)) == key;
+    });
+  }
+  EXPECT_EQ(right, keys_of(rows).size());
 }
 
 TEST(StripedFile, HoldsExactlyItsSize) {

@@ -12,6 +12,8 @@ namespace {
 // A hash table's loops would wait for memory at each item, so a later item's slot is asked for.
 // GCC drops a call that only prefetches, unless it is inlined first.
 constexpr Index items_ahead = 16;
+// An item costs several times what a sort's row does, so fewer are worth a thread.
+constexpr Index grain_items = Team::grain_rows / 8;
 
 template <class Body>
 void prefetch(const Body& /*body*/, Index /*item*/) {}
@@ -73,8 +75,8 @@ class CpuRowKernels : public RowKernels {
   void run(Stream& stream, const RowLoop& loop, Index items, Word* count) const override {
     ladle::cpu::launch(stream, [=, this] {
       std::atomic<Word> found = 0;
-      team_.for_each(ceil_div(items, Team::grain_rows), [&](Index grain) {
-        found += count_if(chunk_of(items, Team::grain_rows, grain), loop);
+      team_.for_each(ceil_div(items, grain_items), [&](Index grain) {
+        found += count_if(chunk_of(items, grain_items, grain), loop);
       });
       if (found > 0) *count += found;
     });
