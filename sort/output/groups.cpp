@@ -15,6 +15,16 @@ constexpr Index least_stretch = 256;
 constexpr Index ample_stretch = Index{1} << 17;
 constexpr Index most_stretches = 4096;
 
+// Each worker should have two stretches in every batch of groups that is appended.
+Index stretch_for(const Problem& problem, const Plan& plan, Index workers) {
+  Index pieces = ample_stretch;
+  for (const GroupResult& result : problem.group_results) {
+    const Chunking chunking = plan.chunking_of(result.dataset, problem.spec.gzip);
+    pieces = std::min(pieces, chunking.batch * chunking.rows / (2 * workers));
+  }
+  return std::max(pieces, least_stretch);
+}
+
 Index workers_in(HostBytes buffer, const Problem& problem, const ThreadPool& threads) {
   const Bytes least = std::max(16 * KiB, size_of<Piece> + size_of<Word> + widest_partial(problem));
   return std::clamp<Index>(buffer.size() / least, 1, threads.size());
@@ -22,12 +32,13 @@ Index workers_in(HostBytes buffer, const Problem& problem, const ThreadPool& thr
 
 }  // namespace
 
-Groups::Groups(const Problem& problem, DeviceChunk& chunk, Staging& staging,
+Groups::Groups(const Problem& problem, const Plan& plan, DeviceChunk& chunk, Staging& staging,
                const Appenders& appenders, HostBytes buffer, Comm& comm, JobLog& log)
     : chunk_(chunk),
       staging_(staging),
       buffer_(buffer),
       workers_(workers_in(buffer, problem, staging.threads())),
+      stretch_(stretch_for(problem, plan, workers_)),
       comm_(comm),
       log_(log),
       boundaries_(chunk, comm, problem.group_keys),
@@ -86,7 +97,7 @@ Groups::Stretch Groups::survey(Range pieces, HostBytes buffer) const {
 Groups::Survey Groups::survey() {
   const Index pieces = window_.pieces.size();
   const Index count = workers_ == 1 ? 1
-                                    : std::min({std::max(2 * workers_, pieces / ample_stretch),
+                                    : std::min({std::max(2 * workers_, pieces / stretch_),
                                                 ceil_div(pieces, least_stretch), most_stretches});
   std::vector<Stretch> stretches(count);
   for_each_on_workers(staging_.threads(), workers_, {0, count}, [&](Index worker, Index index) {

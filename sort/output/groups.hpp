@@ -19,8 +19,8 @@ using Appenders = std::map<std::string, Appender*>;  // by path
 class Groups {
  public:
   // `buffer` is for pieces on their way from the device.
-  Groups(const Problem& problem, DeviceChunk& chunk, Staging& staging, const Appenders& appenders,
-         HostBytes buffer, Comm& comm, JobLog& log);
+  Groups(const Problem& problem, const Plan& plan, DeviceChunk& chunk, Staging& staging,
+         const Appenders& appenders, HostBytes buffer, Comm& comm, JobLog& log);
 
   // Finds the pieces of groups in this rank's window, whose keys are sorted on the device.
   void open_window(Range rows);
@@ -87,6 +87,7 @@ class Groups {
   Staging& staging_;
   HostBytes buffer_;
   Index workers_;  // that share it
+  Index stretch_;  // the pieces that one takes at a time
   std::mutex findings_mutex_;
   Comm& comm_;
   JobLog& log_;

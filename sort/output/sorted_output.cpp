@@ -47,7 +47,7 @@ SortedOutput::SortedOutput(const Problem& problem, Index rows, const Plan& plan,
   }
   lay_out();
   if (problem_.spec.groups) {
-    groups_.emplace(problem, device, staging, appenders_, buffers.pieces, context.comm,
+    groups_.emplace(problem, plan, device, staging, appenders_, buffers.pieces, context.comm,
                     context.log);
   }
 }

@@ -269,7 +269,7 @@ class Planner {
                                   : std::clamp(static_cast<Bytes>(for_rows), 256 * KiB, 2 * MiB);
     plan.file_chunk_bytes = std::clamp(allowance / (2 * appended + 4), KiB, ample_chunk);
     plan.batch_bytes =
-        std::min({allowance / 4, std::max(transfer, MiB), std::min(128 * ample_chunk, 64 * MiB)});
+        std::min({allowance / (problem_.spec.gzip ? 4 : 8), std::max(transfer, MiB), 32 * MiB});
     plan.deflate_threads =
         static_cast<int>(std::clamp<Index>(plan.batch_bytes / plan.file_chunk_bytes, 1, threads));
     if (!problem_.spec.groups) return;

@@ -44,7 +44,7 @@ Bytes appender_tail_bytes(const DatasetSpec& dataset, const Chunking& chunking) 
 
 Bytes appender_work_bytes(const DatasetSpec& dataset, const Chunking& chunking) {
   const Bytes chunk = appender_tail_bytes(dataset, chunking);
-  const Bytes slot = chunk + (chunking.gzip ? deflated_bound(chunk) : 0);
+  const Bytes slot = chunk + (chunking.gzip ? deflated_bound(chunk) : chunk);
   return chunk - row_bytes_of(dataset) + checked_multiply(slot, chunking.batch);
 }
 
@@ -63,7 +63,7 @@ ChunkAppender::ChunkAppender(Comm& comm, const File& file, Writer* writer,
       tail_(tail.first(appender_tail_bytes(dataset, chunking))),
       borrowed_(work.first(tail_.size() - row_bytes_)),
       plain_(work.subspan(borrowed_.size(), chunking.batch * tail_.size())),
-      deflated_(work.subspan(
+      encoded_(work.subspan(
           {borrowed_.size() + plain_.size(), appender_work_bytes(dataset, chunking)})) {
   LADLE_ASSERT(row_bytes_ > 0);
   if (writer == nullptr) return;
@@ -89,8 +89,8 @@ void ChunkAppender::finish() {
   resize(rows_);
   if (const Index rest = rows_ % chunking_.rows; rest > 0) {
     std::fill(tail_.begin() + rest * row_bytes_, tail_.end(), std::byte{0});
-    copy(tail_, plain_);
-    write(0, place(rows_ - rest, encode(0)));
+    copy(tail_, chunking_.gzip ? plain_ : encoded_);
+    write(0, place(rows_ - rest, chunking_.gzip ? deflate(0) : tail_.size()));
   }
   const Session session(task_);
   check(H5Dclose(dataset_.release()));
@@ -146,21 +146,24 @@ void ChunkAppender::store_whole_chunks(const Fill& fill) {
   std::vector<Range> unwritten;
   const auto write_all = [&] {
     threads_.for_each(std::ssize(unwritten), [&](Index slot) { write(slot, unwritten[slot]); });
-    unwritten.clear();
   };
   for (Index batch = 0; batch < ceil_div(most_rows, chunking_.batch * chunking_.rows); ++batch) {
     stop_if_requested();
     const Range rows = batch_of(comm_.rank(), batch);
-    assemble(rows, fill);
-    // A deflated chunk is written just before its slot is used again, so that threads that wait
-    // for the file leave the cores to those that deflate.
-    std::vector<Bytes> sizes(rows.size() / chunking_.rows);
-    threads_.for_each(std::max(std::ssize(sizes), std::ssize(unwritten)), [&](Index slot) {
-      if (slot < std::ssize(unwritten)) write(slot, unwritten[slot]);
-      if (slot < std::ssize(sizes)) sizes[slot] = encode(slot);
-    });
+    std::vector<Bytes> sizes(rows.size() / chunking_.rows, tail_.size());
+    if (chunking_.gzip) {
+      assemble(rows, fill);
+      // A deflated chunk is written just before its slot is used again, so that threads that wait
+      // for the file leave the cores to those that deflate.
+      threads_.for_each(std::max(std::ssize(sizes), std::ssize(unwritten)), [&](Index slot) {
+        if (slot < std::ssize(unwritten)) write(slot, unwritten[slot]);
+        if (slot < std::ssize(sizes)) sizes[slot] = deflate(slot);
+      });
+    } else {
+      threads_.for_each(2, [&](Index task) { task == 0 ? assemble(rows, fill) : write_all(); });
+      std::swap(plain_, encoded_);
+    }
     unwritten = find_places(batch, sizes);
-    if (!chunking_.gzip) write_all();
   }
   write_all();
 }
@@ -200,8 +203,7 @@ std::vector<Range> ChunkAppender::find_places(Index batch, const std::vector<Byt
 }
 
 // Returns the size of the chunk as the file holds it.
-Bytes ChunkAppender::encode(Index slot) const {
-  if (!chunking_.gzip) return tail_.size();
+Bytes ChunkAppender::deflate(Index slot) const {
   const HostBytes chunk = plain_.subspan(slot * tail_.size(), tail_.size());
   const HostBytes packed = encoded(slot);
   shuffle(chunk, element_bytes_, packed.first(chunk.size()));
@@ -213,9 +215,8 @@ Bytes ChunkAppender::encode(Index slot) const {
 }
 
 HostBytes ChunkAppender::encoded(Index slot) const {
-  const HostBytes slots = chunking_.gzip ? deflated_ : plain_;
-  const Bytes size = slots.size() / chunking_.batch;
-  return slots.subspan(slot * size, size);
+  const Bytes size = encoded_.size() / chunking_.batch;
+  return encoded_.subspan(slot * size, size);
 }
 
 void ChunkAppender::write(Index slot, Range place) const {

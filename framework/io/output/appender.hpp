@@ -38,7 +38,7 @@ class ChunkAppender final : public Appender {
   void assemble(Range rows, const Fill& fill);
   std::vector<Range> find_places(Index batch, const std::vector<Bytes>& sizes);
 
-  Bytes encode(Index slot) const;
+  Bytes deflate(Index slot) const;
   HostBytes encoded(Index slot) const;
   void write(Index slot, Range place) const;
 
@@ -55,10 +55,10 @@ class ChunkAppender final : public Appender {
   Bytes element_bytes_;
   Bytes row_bytes_;
   Chunking chunking_;
-  HostBytes tail_;      // the chunk that is not yet full
-  HostBytes borrowed_;  // later ranks' rows, which complete this rank's last chunk
-  HostBytes plain_;     // a batch of chunks
-  HostBytes deflated_;
+  HostBytes tail_;             // the chunk that is not yet full
+  HostBytes borrowed_;         // later ranks' rows, which complete this rank's last chunk
+  HostBytes plain_;            // a batch of chunks
+  HostBytes encoded_;          // the batch before it, as the file holds it
   Index rows_ = 0;             // before the current append
   std::vector<Index> starts_;  // of each rank's rows in it, and their end
   Bytes end_ = 0;
