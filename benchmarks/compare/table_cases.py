@@ -213,7 +213,11 @@ def csv(bench: Bench) -> Rows:
 
 def table_scaling(bench: Bench) -> Rows:
     """Ten times the rows, under the same budgets, should take at most 13 times as long."""
-    rows, mib = bench.size(2_000_000), 1 << 20
+    most, budgets_mib = {
+        "cuda": (1 << 27, (32768, 640, 64)),
+        "cpu": (20_000_000, (4096, 96, 8)),
+    }[bench.device]  # ample, and about 1/8 and 1/100 of the larger join's data
+    rows = bench.size(most) // 10
     jobs: dict[str, dict[str, Any]] = {
         "Join": {"join": {"input": "theirs.h5:/", "by": "id"}, "by": []},
         "Group": {"by": "id", "groups": True},
@@ -225,17 +229,20 @@ def table_scaling(bench: Bench) -> Rows:
         write(bench, "ours", {"id": theirs["id"][shuffled(bench, count, 8)]}, parquet=False)
         wanted = ordered(theirs, "id")
         for name, job in jobs.items():
-            for budget in (4096 * mib, 8 * mib):
-                run = bench.ladle("sort", {"input": "ours.h5:/", **job}, *budgets(budget))
+            for mib in budgets_mib:
+                run = bench.ladle("sort", {"input": "ours.h5:/", **job}, *budgets(mib << 20))
                 if name == "Join":
                     require(bench, run.output, wanted, "id")
                 else:
                     require(bench, run.output, {"ladle/groups/keys/id": wanted["id"]})
-                seconds.setdefault((name, budget), []).append(run.job_seconds)
-    for (name, budget), (small, large) in seconds.items():
-        case = f"{name} {10 * rows} rows, budgets of {budget // mib} MiB"
+                seconds.setdefault((name, mib), []).append(run.job_seconds)
+    for (name, mib), (small, large) in seconds.items():
+        case = f"{name} {10 * rows} rows, budgets of {mib} MiB"
         yield Row(case, "Ten times a tenth of them", large, 10 * small)
     remove(bench, "ours", "theirs")
 
 
-SUITES = {"cuda": [expression, wide_table, join, where, groups, csv], "cpu": [table_scaling]}
+SUITES = {
+    "cuda": [expression, wide_table, join, where, groups, csv, table_scaling],
+    "cpu": [table_scaling],
+}
