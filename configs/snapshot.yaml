@@ -9,7 +9,8 @@ jobs:
       # The header, units and parameters come along. Of a SWIFT snapshot, add `skip: /Cells`: that
       # index holds for the old order.
       copy: /
-      # Readers trust these counts, which must be those of the one new file.
+      # Readers trust these counts, which must be those of the one new file. SWIFT has a seventh,
+      # /PartType6.
       attributes:
         /Header:
           NumFilesPerSnapshot: 1

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,12 @@
 
 namespace ladle {
 
+// Files that a job reads besides its sources, and that only their contents name.
+struct FurtherInputs {
+  std::vector<Path> patterns;  // the job waits for the others whose outputs match one
+  std::function<std::set<Path>(const Catalog&)> find;  // may be empty
+};
+
 // A job as its job file gives it, whatever its kind.
 struct JobSpec {
   std::string kind;
@@ -19,6 +26,7 @@ struct JobSpec {
   std::string settings;  // all that decides its results, but for the inputs' contents
   // Reads the inputs' metadata, and fails where it does not suit the job.
   std::function<std::unique_ptr<Job>(const Catalog&)> make_job;
+  FurtherInputs further;
 };
 
 // All that the scheduler knows of a kind of job.
@@ -30,12 +38,13 @@ struct JobKind {
   template <class Spec>
   JobKind(std::string kind, const form::Form<Spec>& fields,
           std::unique_ptr<Job> (*make_job)(const Spec&, const Catalog&),
-          Calibrate measure = nullptr)
+          Calibrate measure = nullptr, FurtherInputs (*further)(const Spec&) = nullptr)
       : name(std::move(kind)), schema(fields.schema), calibrate(measure) {
     read = [=, kind = name](const Value& value) {
       const Spec spec = fields.read(value);
       JobSpec job = describe(kind, spec.output, fields.settings(spec));
       job.make_job = [=](const Catalog& catalog) { return make_job(spec, catalog); };
+      if (further != nullptr) job.further = further(spec);
       return job;
     };
   }

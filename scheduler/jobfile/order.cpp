@@ -36,7 +36,7 @@ Writers find_writers(const std::vector<Task>& tasks) {
 }
 
 // The tasks whose outputs `source` names. A glob may also match links to outputs.
-std::vector<Index> writers_of(const Source& source, const Writers& writers,
+std::vector<Index> writers_of(const Path& source, const Writers& writers,
                               std::vector<Task>& tasks) {
   std::vector<Index> found;
   const auto follow = [&](const Path& file) {
@@ -45,16 +45,16 @@ std::vector<Index> writers_of(const Source& source, const Writers& writers,
     found.push_back(writer->second);
     if (file != writer->first) tasks[writer->second].links.push_back(file);
   };
-  follow(source.file);
-  if (!found.empty() || !is_glob(source.file)) return found;
+  follow(source);
+  if (!found.empty() || !is_glob(source)) return found;
 
-  const std::string start = fixed_start(source.file);
+  const std::string start = fixed_start(source);
   for (auto writer = writers.lower_bound(start);
        writer != writers.end() && writer->first.starts_with(start); ++writer) {
-    if (glob_matches(source.file, writer->first)) found.push_back(writer->second);
+    if (glob_matches(source, writer->first)) found.push_back(writer->second);
   }
   try {
-    for (const Path& file : expand_glob(source.file)) follow(file);
+    for (const Path& file : expand_glob(source)) follow(file);
   } catch (const Error&) {
     // Files that are missing fail their own job, when its turn comes.
   }
@@ -66,11 +66,15 @@ void find_needs(std::vector<Task>& tasks) {
   std::map<Path, std::vector<Index>> known;  // many jobs read the same files
   for (Index i = 0; i < std::ssize(tasks); ++i) {
     std::vector<Index>& needs = tasks[i].needs;
-    for (const Source& source : tasks[i].sources) {
-      if (source.held) continue;
-      const auto [entry, is_new] = known.try_emplace(source.file);
+    const auto wait_for = [&](const Path& source) {
+      const auto [entry, is_new] = known.try_emplace(source);
       if (is_new) entry->second = writers_of(source, writers, tasks);
       needs.insert(needs.end(), entry->second.begin(), entry->second.end());
+    };
+    for (const Path& pattern : tasks[i].further.patterns) wait_for(pattern);
+    std::erase(needs, i);  // whether it does read its output shows once its inputs are found
+    for (const Source& source : tasks[i].sources) {
+      if (!source.held) wait_for(source.file);
     }
     std::sort(needs.begin(), needs.end());
     needs.erase(std::unique(needs.begin(), needs.end()), needs.end());

@@ -96,6 +96,11 @@ Inputs::Inputs(const Task& task, const Catalog& catalog) : task_(&task) {
       for (const Path& linked : linked_files(file, source.path)) add(linked, true);
     }
   }
+  if (task.further.find) {
+    std::set<Path> further = task.further.find(catalog);
+    for (const Item& item : items_) further.erase(item.file);
+    for (const Path& file : further) add(file, true);
+  }
   // Nothing vouches for an array's contents, so no output or checkpoint is of the same job.
   const std::string unique =
       task.reads_memory() ? fmt::format(" {} {} {}", machine_, getpid(), now()) : "";

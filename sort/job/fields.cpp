@@ -139,7 +139,7 @@ Form<Spec> fields() {
        check_whole_files});
   all.settings = [typed = all.settings](const Spec& spec) {
     const Settings settings = typed(spec);
-    return Settings{settings.text, possible_sources(spec, settings.sources)};
+    return Settings{settings.text, fixed_sources(spec, settings.sources)};
   };
   return all;
 }

@@ -13,6 +13,8 @@ namespace {
 
 constexpr std::string_view placeholder = "{table}";
 
+bool varies(const std::string& text) { return text.find(placeholder) != std::string::npos; }
+
 struct Found {
   bool is_group = false;
   Path file;  // the first that holds it
@@ -155,7 +157,7 @@ std::vector<Spec> table_specs(const Spec& spec, const Catalog& catalog) {
   std::vector<Spec> specs;
   if (spec.tables.empty()) {
     for_each_text(specs.emplace_back(spec), [](const std::string& text) {
-      if (text.find(placeholder) == std::string::npos) return;
+      if (!varies(text)) return;
       fail("`{}` holds {}, which only a job with `tables` fills in.", text, placeholder);
     });
     return specs;
@@ -172,19 +174,29 @@ std::vector<Spec> table_specs(const Spec& spec, const Catalog& catalog) {
   return specs;
 }
 
-std::vector<Source> possible_sources(const Spec& spec, const std::vector<Source>& typed) {
+std::vector<Source> fixed_sources(const Spec& spec, const std::vector<Source>& typed) {
   if (spec.tables.empty()) return typed;
   std::vector<Source> sources;
-  for (const Source& source : typed) {
-    for (const std::string& pattern : spec.tables) {
-      Source one = source;
-      one.file = with_table(source.file, Path(pattern).filename());
-      while (one.path.find(placeholder) != std::string::npos)
-        one.path = Path(one.path).parent_path();
-      if (sources.empty() || sources.back() != one) sources.push_back(std::move(one));
-    }
+  for (Source source : typed) {
+    if (varies(source.file)) continue;
+    while (varies(source.path)) source.path = Path(source.path).parent_path();
+    sources.push_back(std::move(source));
   }
   return sources;
+}
+
+std::vector<Path> varying_files(const Spec& spec) {
+  std::vector<Path> patterns;
+  for (const JoinSpec& join : spec.join) {
+    for (const Source& source : join.sources()) {
+      if (!varies(source.file)) continue;
+      for (const Path table : spec.tables) {
+        patterns.emplace_back(with_table(source.file, table.filename()));
+        patterns.emplace_back(with_table(source.file, table.relative_path()));
+      }
+    }
+  }
+  return patterns;
 }
 
 }  // namespace ladle::sort

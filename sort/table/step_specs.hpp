@@ -41,6 +41,11 @@ struct JoinSpec {
 
   const std::vector<std::string>& their_keys() const { return to.empty() ? by : to; }
   std::string origin() const { return (place.empty() ? "" : place + ": ") + "`join`"; }
+  std::vector<Source> sources() const {
+    std::vector<Source> all = input;
+    if (offsets) all.push_back(*offsets);
+    return all;
+  }
 };
 
 }  // namespace ladle::sort

@@ -3,7 +3,9 @@
 import h5py
 import netCDF4
 import numpy as np
+import pytest
 from jobs import run_jobs, sort
+from user import LADLE
 
 COUNTS = [[40, 70, 0], [41, 0, 5]]
 TYPES = [f"/PartType{kind}" for kind in range(3)]
@@ -76,6 +78,76 @@ def test_each_table_joins_its_own(user):
         for table in TYPES[:2]:
             order = user.read("out.h5", f"ladle{table}/permutation")
             assert np.array_equal(user.read("out.h5", f"{table}{table}_n"), step * order)
+
+
+def test_files_that_table_names_are_inputs_like_any(user):
+    user.save("in.h5", **{"a/T/k": [2, 1], "b/T/k": [1, 2], "P/k": [2, 1]})
+    (user.folder / "P").mkdir()
+    nested = sort("in.h5", tables="/*/T", by="k", join={"input": "{table}.h5", "by": "k"})
+    in_parts = sort("in.h5", tables="/P*", by="k", join={"input": "{table}", "by": "k"})
+    writers = {name: sort("v.h5", by="k", output=f"{name}/T.h5") for name in "ab"}
+    for step in (1, 2):
+        user.save("v.h5", k=[1, 2], v=[step, 10 * step])
+        (user.folder / "P/0.csv").write_text(f"k,v\n1,{step}\n2,{10 * step}\n")
+        assert not any(run_jobs(user, {"nested": nested, "parts": in_parts, **writers}).values())
+        for file, table in (("nested.h5", "a/T"), ("nested.h5", "b/T"), ("parts.h5", "P")):
+            assert list(user.read(file, f"{table}/v")) == [step, 10 * step]
+    user.write_jobs({"sort": nested["sort"] | {"output": "a/T.h5"}})
+    assert "same file as the input" in user.run(LADLE, "run", "jobs.yaml", "--overwrite", status=1)
+
+
+def test_a_copy_is_made_again_when_a_link_leads_to_new_values(user):
+    user.save("in.h5", **{"A/k": [2, 1]}, Header=h5py.ExternalLink("header.h5", "/"))
+    for step in (1, 2):
+        user.save("header.h5", z=step)
+        run_jobs(user, {"out": sort("in.h5:/A", by="k", copy="/Header")})
+        assert user.read("out.h5", "Header/z") == step
+
+
+@pytest.mark.parametrize(
+    "copy", ["/", "/More", ["/More/far", "/More/own", "/More/raw", "/More/text", "/More/Links"]]
+)
+def test_a_copy_holds_the_values_that_lay_in_other_files(user, copy):
+    (user.folder / "data").mkdir()
+    far, text = np.arange(150_000.0).reshape(3, -1), np.array(["a", "bcd"], h5py.string_dtype())
+    user.save("data/part.h5", far=far, text=text)
+    np.arange(5, dtype="i4").tofile(user.folder / "data/raw.bin")
+    with h5py.File(user.folder / "data/in.h5", "w") as file:
+        file.update({"T/id": [3, 2, 1], "More/Links/far": h5py.ExternalLink("part.h5", "/far")})
+        file.create_dataset("More/raw", 5, "i4", external=[("raw.bin", 0, 20)])
+        for name, holder, path, values, spare in (
+            ("far", "part.h5", "far", far, 1),
+            ("text", "part.h5", "text", text, 0),
+            ("own", ".", "T/id", np.arange(3), 0),
+        ):
+            layout = h5py.VirtualLayout((len(values) + spare, *values.shape[1:]), values.dtype)
+            layout[: len(values)] = h5py.VirtualSource(holder, path, values.shape)
+            file.create_virtual_dataset(f"More/{name}", layout, fillvalue=-1 if spare else None)
+        file["More/far"].attrs["units"] = "m"
+    jobs = {"out": sort("data/in.h5", tables="/T", by="id", copy=copy)}
+    run_jobs(user, jobs)
+    assert np.array_equal(user.read("out.h5", "More/Links/far"), far)
+
+    (user.folder / "data/part.h5").unlink()
+    with h5py.File(user.folder / "out.h5") as file:
+        more = file["More"]
+        assert np.array_equal(more["far"][:3], far) and set(more["far"][3]) == {-1}
+        assert more["far"].fillvalue == -1 and more["far"].attrs["units"] == "m"
+        assert list(more["text"]) == [b"a", b"bcd"] and list(more["own"]) == [3, 2, 1]
+        assert list(more["raw"]) == [0, 1, 2, 3, 4]
+    error = run_jobs(user, jobs, failing=jobs)["out"]
+    assert "/More/far" in error and "part.h5 is missing" in error
+
+
+def test_counts_that_an_attribute_loses_get_a_warning(user):
+    save_snapshot(user)
+    short = {"/Header": {"NumPart_ThisFile": {"rows": TYPES[:2]}}}
+    jobs = {
+        name: sort(f"snap.{part}.h5", tables="/PartType*", by="ID", copy="/", attributes=short)
+        for part, name in enumerate(["none", "some"])
+    }
+    warnings = run_jobs(user, jobs)
+    assert not warnings["none"] and "had 3 counts" in warnings["some"][0]
 
 
 def test_what_is_said_of_copies_and_tables(user):

@@ -1,10 +1,11 @@
 #include "framework/io/output/writer.hpp"
 
+#include <algorithm>
+
 #include "framework/core/text.hpp"
 #include "framework/io/formats/hdf5/conventions/conventions.hpp"
 #include "framework/io/formats/hdf5/library/driver.hpp"
 #include "framework/io/formats/hdf5/library/types.hpp"
-#include "framework/io/formats/hdf5/storage/filters.hpp"
 
 namespace ladle {
 namespace hdf5 {
@@ -13,53 +14,6 @@ namespace {
 constexpr int gzip_level = 4;  // only recorded: readers need no level
 
 constexpr const char* anndata_provenance = "/uns/ladle";
-
-// Past eight attributes, the library would move them out of the object's header. Its releases
-// before 2024 crash as they copy an object with a string among those, as h5copy and h5py's copy()
-// do.
-Id object_creation(hid_t kind) {
-  constexpr unsigned most_in_header = 1024;
-  Id creation(H5Pcreate(kind));
-  check(H5Pset_attr_phase_change(creation, most_in_header, most_in_header));
-  return creation;
-}
-
-Id dataset_creation() {
-  Id creation = object_creation(H5P_DATASET_CREATE);
-  check(H5Pset_obj_track_times(creation, false));
-  check(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
-  return creation;
-}
-
-Id open_source(const ObjectName& name) {
-  const Session session(fmt::format("read {}:{}", name.file.string(), name.path));
-  Id object = open_object(open_file(name.file), name.path);
-  if (object.empty()) fail("{} holds no {}.", name.file.string(), name.path);
-  return object;
-}
-
-// The library decodes the chunks of variable-length data to copy them, and crashes if it cannot.
-void require_filters(hid_t top) {
-  std::vector<std::string> names{"."};
-  if (H5Iget_type(top) == H5I_GROUP) names = link_names(top, true);
-  for (const std::string& name : names) {
-    const Id object = Id::unless_failed(H5Oopen(top, name.c_str(), H5P_DEFAULT));
-    if (object.empty() || H5Iget_type(object) != H5I_DATASET) continue;
-    const Id type(H5Dget_type(object));
-    if (!has_variable_strings(type) && check(H5Tdetect_class(type, H5T_VLEN)) == 0 &&
-        check(H5Tdetect_class(type, H5T_REFERENCE)) == 0) {
-      continue;
-    }
-    try {
-      [[maybe_unused]] const Pipeline with_every_filter{Id(H5Dget_create_plist(object))};
-    } catch (const Error& error) {
-      if (error.kind() != Error::Kind::failed) throw;
-      fail("cannot copy {}:{}: {}", file_name(object),
-           text_from([&](char* to, size_t size) { return H5Iget_name(object, to, size); }),
-           error.what());
-    }
-  }
-}
 
 std::string text_attribute(hid_t object, const std::string& name) {
   const auto value = get_attribute(object, name);
@@ -86,6 +40,30 @@ Writer::Writer(const std::shared_ptr<const File>& file, Path shown, JobLog& log)
   file_ = create_file(file, object_creation(H5P_FILE_CREATE));
   link_creation_ = Id(H5Pcreate(H5P_LINK_CREATE));
   check(H5Pset_char_encoding(link_creation_, H5T_CSET_UTF8));
+}
+
+// Past eight attributes, the library would move them out of the object's header. Its releases
+// before 2024 crash as they copy an object with a string among those, as h5copy and h5py's copy()
+// do.
+Id Writer::object_creation(hid_t kind) {
+  constexpr unsigned most_in_header = 1024;
+  Id creation(H5Pcreate(kind));
+  check(H5Pset_attr_phase_change(creation, most_in_header, most_in_header));
+  return creation;
+}
+
+Id Writer::dataset_creation() {
+  Id creation = object_creation(H5P_DATASET_CREATE);
+  check(H5Pset_obj_track_times(creation, false));
+  check(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
+  return creation;
+}
+
+Id Writer::open_source(const ObjectName& name) {
+  const Session session(fmt::format("read {}:{}", name.file.string(), name.path));
+  Id object = open_object(open_file(name.file), name.path);
+  if (object.empty()) fail("{} holds no {}.", name.file.string(), name.path);
+  return object;
 }
 
 std::string Writer::task(const std::string& path) const {
@@ -143,47 +121,19 @@ void Writer::create_group(const std::string& path, const ObjectName& attributes_
   take_attributes(attributes_from, require_group(path));
 }
 
-void Writer::copy_object(const ObjectName& from, const std::string& path, Links links) {
-  const Session session(
-      fmt::format("copy {}:{} to {}", from.file.string(), from.path, shown_.string()));
-  make_room_for(path);
-  const Id options(H5Pcreate(H5P_OBJECT_COPY));
-  // Where the output may not hold what links lead to, that is copied in their place. Attributes
-  // follow one by one, as the library may crash on them: see object_creation().
-  const unsigned expand = links == Links::expanded ? H5O_COPY_EXPAND_SOFT_LINK_FLAG : 0;
-  check(H5Pset_copy_object(options, expand | H5O_COPY_WITHOUT_ATTR_FLAG));
-  const Id source = open_source(from);
-  if (is_bare_dimension(Attributes(source))) return;
-  require_filters(source);
-  check(H5Ocopy(source, ".", file_, path.c_str(), options, link_creation_));
-
-  const Id copy = open_object(file_, path);
-  complete_copy(from, source, copy);
-  if (H5Iget_type(copy) != H5I_GROUP) return;
-  for (const std::string& member : link_names(copy, true)) {
-    H5L_info_t link;
-    check(H5Lget_info(copy, member.c_str(), &link, H5P_DEFAULT));
-    if (link.type != H5L_TYPE_HARD) continue;
-    const Id theirs = open_object(source, member);
-    if (is_bare_dimension(Attributes(theirs))) {
-      check(H5Ldelete(copy, member.c_str(), H5P_DEFAULT));
-    } else {
-      complete_copy({from.file, from.path + "/" + member}, theirs, open_object(copy, member));
-    }
-  }
-}
-
-void Writer::complete_copy(const ObjectName& name, hid_t source, hid_t copy) {
-  warn_of_dropped(name, copy_attributes(source, copy));
-  if (H5Iget_type(copy) != H5I_DATASET) return;
-  if (check(H5Tdetect_class(Id(H5Dget_type(copy)), H5T_REFERENCE)) == 0) return;
-  log_.warn(fmt::format("{}:{} holds object references, which are dropped: its copy's are null.",
-                        name.file.string(), name.path));
-}
-
 void Writer::set_attribute(const Attribute& attribute) {
   const Session session(task(attribute.object));
-  if (hdf5::set_attribute(require_group(attribute.object), attribute.name, attribute.value)) return;
+  const Id object = require_group(attribute.object);
+  const auto* const counts = std::get_if<std::vector<std::int64_t>>(&attribute.value);
+  const std::vector<long double> old = Attributes(object).numbers(attribute.name);
+  if (attribute.counts_rows && counts != nullptr && counts->size() < old.size() &&
+      std::any_of(old.begin() + std::ssize(*counts), old.end(), std::identity())) {
+    log_.warn(
+        fmt::format("the attribute {} of {} had {} counts, and loses some that were not 0. "
+                    "Give its `rows` a path for each.",
+                    attribute.name, attribute.object, old.size()));
+  }
+  if (hdf5::set_attribute(object, attribute.name, attribute.value)) return;
   log_.warn(fmt::format("the attribute {} of {} changes its type, which cannot hold its new value.",
                         attribute.name, attribute.object));
 }

@@ -32,6 +32,9 @@ class Writer {
  private:
   enum class Links { expanded, kept };  // soft ones
 
+  static Id object_creation(hid_t kind);
+  static Id dataset_creation();
+  static Id open_source(const ObjectName& name);
   Id create_dataset(const DatasetSpec& dataset, hid_t space, hid_t creation);
   void copy_object(const ObjectName& from, const std::string& path, Links links = Links::expanded);
   void inherit(const DatasetSpec& dataset, hid_t source, hid_t created);
@@ -42,7 +45,7 @@ class Writer {
   void complete_tables();
   Id require_group(const std::string& path);
   void make_room_for(const std::string& path);
-  void complete_copy(const ObjectName& name, hid_t source, hid_t copy);
+  void complete_copy(const ObjectName& name, Id source, const std::string& path);
   void take_attributes(const ObjectName& from, hid_t to);
   void warn_of_dropped(const ObjectName& owner, const std::vector<std::string>& names);
 

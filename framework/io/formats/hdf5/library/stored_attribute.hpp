@@ -25,9 +25,7 @@ class StoredAttribute {
   H5T_class_t kind() const { return check(H5Tget_class(type_)); }
   Index count() const { return count_; }
   bool has_references() const { return check(H5Tdetect_class(type_, H5T_REFERENCE)) != 0; }
-  bool has_pointers() const {
-    return check(H5Tdetect_class(type_, H5T_VLEN)) != 0 || has_variable_strings(type_);
-  }
+  bool has_pointers() const { return hdf5::has_pointers(type_); }
 
   // Calls use(bytes) with the values in their own type.
   template <class Use>

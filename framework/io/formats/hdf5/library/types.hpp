@@ -28,5 +28,6 @@ std::map<std::string, std::string> unreadable_fields(hid_t file_type);
 Id innermost_type(hid_t type, Shape& shape);
 
 bool has_variable_strings(hid_t type);
+bool has_pointers(hid_t type);  // to those, or to other values of variable length
 
 }  // namespace ladle::hdf5

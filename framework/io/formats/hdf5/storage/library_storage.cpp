@@ -15,6 +15,11 @@ namespace {
 constexpr Bytes block_bytes = 256 * KiB;
 constexpr Bytes allocation_bytes = 32;
 
+void select(hid_t space, const Shape& origin, const Shape& extent) {
+  check(H5Sselect_hyperslab(space, H5S_SELECT_SET, to_sizes(origin).data(), nullptr,
+                            to_sizes(extent).data(), nullptr));
+}
+
 // Reads blocks of a dataset densely, in C order, as `type`.
 class BlockReader {
  public:
@@ -78,11 +83,6 @@ class BlockReader {
 
  private:
   bool has_strings() const { return info_.string_bytes > 0; }
-
-  static void select(hid_t space, const Shape& origin, const Shape& extent) {
-    check(H5Sselect_hyperslab(space, H5S_SELECT_SET, to_sizes(origin).data(), nullptr,
-                              to_sizes(extent).data(), nullptr));
-  }
 
   template <class Use>
   void read_as_is(const Shape& origin, Shape extent, void* to, const Use& use) const {
@@ -157,9 +157,7 @@ std::shared_ptr<const Id> LibraryStorage::dataset(ReadContext& context) const {
   return context.files().handle<Id>(id_, [&] {
     info_.file.check_unchanged();
     const Session session("open " + info_.where);
-    const Id access(H5Pcreate(H5P_DATASET_ACCESS));
-    check(H5Pset_efile_prefix(access, "${ORIGIN}"));  // external storage lies beside the file
-    Id opened(H5Dopen2(open_file(info_.file.path()), info_.path.c_str(), access));
+    Id opened = open_dataset(info_.file.path(), info_.path);
     if (has_unmapped_part(opened)) warn_of_fill(opened, "parts that no source fills", context);
     return opened;
   });
@@ -225,6 +223,33 @@ TextSizes measure_text(hid_t dataset, const DatasetInfo& info) {
                    reader.visit_parts(at, size, measure);
                  });
   return sizes;
+}
+
+Id open_dataset(const Path& file, const std::string& path) {
+  const Id access(H5Pcreate(H5P_DATASET_ACCESS));
+  check(H5Pset_efile_prefix(access, "${ORIGIN}"));
+  return Id(H5Dopen2(open_file(file), path.c_str(), access));
+}
+
+void copy_values(hid_t from, hid_t to) {
+  const Id type(H5Dget_type(from));
+  const Shape shape = shape_of(Id(H5Dget_space(from)));
+  if (element_count(shape) == 0) return;
+  const Id space = make_space(shape);
+  const auto element = static_cast<Bytes>(H5Tget_size(type));
+  const Shape block = contiguous_tile(shape, block_bytes / element);
+  for_each_tile(dense_window(shape, 0, nullptr), block, [&](const Shape& at, const Window& part) {
+    stop_if_requested();
+    Shape extent;
+    for (const Window::Axis& axis : part.axes) extent.push_back(axis.range.size());
+    if (!extent.empty()) select(space, at, extent);
+    const Id memory = make_space(extent);
+    std::vector<std::byte> values(element_count(extent) * element);
+    check(H5Dread(from, type, memory, space, H5P_DEFAULT, values.data()));
+    const herr_t status = H5Dwrite(to, type, memory, space, H5P_DEFAULT, values.data());
+    if (has_pointers(type)) reclaim(type, memory, values.data());
+    check(status);
+  });
 }
 
 }  // namespace ladle::hdf5

@@ -47,7 +47,11 @@ struct TextSizes {
   Bytes unpadded = 0;  // all its values
 };
 
-// Needs a Session.
+// These need a Session.
 TextSizes measure_text(hid_t dataset, const DatasetInfo& info);
+// So that its external storage is found beside the file. It must not be open in another way.
+Id open_dataset(const Path& file, const std::string& path);
+// To a dataset of the same type and shape.
+void copy_values(hid_t from, hid_t to);
 
 }  // namespace ladle::hdf5

@@ -86,9 +86,8 @@ Id open_source(const Path& name, const std::string& path, const Path& holder, bo
 }
 
 void check_sources(hid_t dataset, int depth, std::set<Path>& files) {
-  const Id creation(H5Dget_create_plist(dataset));
-  [[maybe_unused]] const Pipeline with_every_filter(creation);
-  if (check(H5Pget_external_count(creation)) == 0 && count_mappings(creation) == 0) return;
+  [[maybe_unused]] const Pipeline with_every_filter{Id(H5Dget_create_plist(dataset))};
+  if (!has_outside_data(dataset)) return;
   for (const auto& [path, extent] : external_parts(dataset)) {
     const InputFile file(path);
     if (extent.end > file.size()) {
@@ -112,6 +111,11 @@ void check_sources(hid_t dataset, int depth, std::set<Path>& files) {
 }
 
 }  // namespace
+
+bool has_outside_data(hid_t dataset) {
+  const Id creation(H5Dget_create_plist(dataset));
+  return check(H5Pget_external_count(creation)) > 0 || count_mappings(creation) > 0;
+}
 
 std::vector<ExternalPart> external_parts(hid_t dataset) {
   const Id creation(H5Dget_create_plist(dataset));

@@ -14,6 +14,8 @@ namespace ladle::hdf5 {
 // nothing. Needs a Session.
 std::set<Path> check_outside_data(hid_t dataset);
 
+bool has_outside_data(hid_t dataset);
+
 struct ExternalPart {
   Path file;
   Range extent;
