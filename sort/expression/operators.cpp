@@ -48,12 +48,32 @@ std::string unit_of(const ElementType& time) {
   return name.substr(name.find('['));
 }
 
+ElementType duration_like(const ElementType& time) {
+  ElementType duration = element_type_of<std::int64_t>();
+  read_as_time(duration, "timedelta64" + unit_of(time));
+  return duration;
+}
+
+// "days since 2000-01-01", of a column of CF's dates.
+std::string epoch_of(const Fragment& x) {
+  if (x.variable == nullptr) return "";
+  const auto& terms = meaning_of(x.variable->type).terms;
+  const auto units = terms.find("units");
+  const bool has_epoch = units != terms.end() && units->second.find(" since ") != std::string::npos;
+  return has_epoch ? units->second : "";
+}
+
 // Counts of different units would compare and add without any sign that they mean nothing.
 std::optional<ElementType> shared_time(const Fragment& a, const Fragment& b) {
   if (a.time && b.time && unit_of(*a.time) != unit_of(*b.time)) {
     throw Mistake(fmt::format(
         "one side counts time in {} and the other in {}. Multiply one to match the other's unit.",
         unit_of(*a.time), unit_of(*b.time)));
+  }
+  if (!epoch_of(a).empty() && !epoch_of(b).empty() && epoch_of(a) != epoch_of(b)) {
+    throw Mistake(fmt::format(
+        "one side counts {} and the other {}. Convert one to the other's count, in parentheses.",
+        epoch_of(a), epoch_of(b)));
   }
   return !a.time || (is_date(b) && !is_date(a)) ? b.time : a.time;
 }
@@ -210,20 +230,19 @@ Fragment arithmetic(const std::string& word, Fragment a, Fragment b) {
     require_integer(a, word);
     require_integer(b, word);
   }
+  std::optional<ElementType> time = shared_time(a, b);
+  if (time && word == "-" && is_date(a) && is_date(b)) time = duration_like(*time);
+  if (word != "+" && word != "-" && word != "min" && word != "max") time.reset();
+  Fragment result;
   if (!forms.integers || !a.is_whole() || !b.is_whole() ||
       (word == "**" && b.known_integer().value_or(-1) < 0)) {
-    return combine(widened(std::move(a), Kind::number), widened(std::move(b), Kind::number),
-                   {forms.numbers.value()}, Kind::number);
+    result = combine(widened(std::move(a), Kind::number), widened(std::move(b), Kind::number),
+                     {forms.numbers.value()}, Kind::number);
+  } else {
+    const Op op = *forms.integers;
+    const Kind kind = op >= Op::bit_and ? std::max(a.kind, b.kind) : Kind::integer;
+    result = combine(std::move(a), std::move(b), {op}, kind);
   }
-  const Op op = *forms.integers;
-  const Kind kind = op >= Op::bit_and ? std::max(a.kind, b.kind) : Kind::integer;
-  const bool keeps_unit = op <= Op::subtract_integers || op >= Op::min_integers;
-  std::optional<ElementType> time = keeps_unit ? shared_time(a, b) : std::nullopt;
-  if (time && op == Op::subtract_integers && is_date(a) && is_date(b)) {
-    const std::string duration = "timedelta64" + unit_of(*time);
-    read_as_time(time.emplace(element_type_of<std::int64_t>()), duration);
-  }
-  Fragment result = combine(std::move(a), std::move(b), {op}, kind);
   result.time = std::move(time);
   return result;
 }
@@ -253,12 +272,17 @@ Fragment place_on_curve(const std::string& name, std::vector<Fragment> cell) {
 }
 
 Fragment of_one(const std::string& name, Fragment x) {
-  static const std::map<std::string_view, Op> of_floats{{"abs", Op::abs},   {"floor", Op::floor},
-                                                        {"sqrt", Op::sqrt}, {"exp", Op::exp},
-                                                        {"log", Op::log},   {"log10", Op::log10}};
+  static const std::map<std::string_view, Op> of_floats{{"floor", Op::floor},
+                                                        {"sqrt", Op::sqrt},
+                                                        {"exp", Op::exp},
+                                                        {"log", Op::log},
+                                                        {"log10", Op::log10}};
   require_number(x);
   const bool is_whole = x.is_whole();
-  if (name == "float") return widened(std::move(x), Kind::number);
+  if (name == "float") {
+    x.time.reset();
+    return widened(std::move(x), Kind::number);
+  }
   if (name == "isnan") {
     return present(
         then(std::move(x), {.op = Op::is_missing, .on_numbers = !is_whole}, Kind::truth));
@@ -268,8 +292,9 @@ Fragment of_one(const std::string& name, Fragment x) {
         then(std::move(x), {is_whole ? Op::require_present : Op::truncate}, Kind::integer));
   }
   if (is_whole && name == "floor") return widened(std::move(x), Kind::integer);
-  if (is_whole && name == "abs") {
-    Fragment size = then(x, {Op::abs_integer}, Kind::integer);
+  if (name == "abs") {
+    Fragment size =
+        is_whole ? then(x, {Op::abs_integer}, Kind::integer) : then(x, {Op::abs}, x.kind);
     size.time = x.time;
     return size;
   }
@@ -300,7 +325,9 @@ Fragment apply_prefix(const std::string& word, Fragment x) {
   }
   const Kind kind = std::max(x.kind, Kind::integer);
   if (word == "+") return widened(std::move(x), kind);
-  return then(std::move(x), {kind == Kind::integer ? Op::negate_integer : Op::negate}, kind);
+  Fragment negative = then(x, {kind == Kind::integer ? Op::negate_integer : Op::negate}, kind);
+  if (x.time) negative.time = duration_like(*x.time);
+  return negative;
 }
 
 Fragment apply_infix(const std::string& word, Fragment a, Fragment b) {
@@ -345,6 +372,7 @@ Fragment apply_function(const std::string& name, std::vector<Fragment> arguments
 
 Fragment choose(Fragment condition, Fragment if_true, Fragment if_false) {
   read_dates(if_true, if_false);
+  const std::optional<ElementType> time = shared_time(if_true, if_false);
   const Kind kind = std::max(if_true.kind, if_false.kind);
   if_true = widened(std::move(if_true), kind);
   if_false = widened(std::move(if_false), kind);
@@ -355,7 +383,7 @@ Fragment choose(Fragment condition, Fragment if_true, Fragment if_false) {
   append(all, if_false, 0);
   Fragment result{kind, std::move(all.code), all.depth, std::move(all.row_shape),
                   all.may_be_missing};
-  result.time = shared_time(if_true, if_false);
+  result.time = time;
   return result;
 }
 

@@ -122,14 +122,29 @@ def test_shapes_names_and_units_of_time(user):
         "at - mass + inércia": at - mass + np.c_[1:5],
         "at not in []": np.ones((4, 3), bool),
         "s * 1000 < ms": [True, True, False, False],
+        "ms / float(s)": 2500 / np.r_[1:5],
     }
-    mixed = ["s < ms", "ms - (s + 1)", "max(s, ms)", "s if s > 2 else ms"]
+    mixed = ["s < ms", "ms - (s + 1)", "max(s, ms)", "s if s > 2 else ms", "-s + ms", "-s < -ms"]
+    mixed += ["s / ms", "s // ms", "s % ms", "abs(s + 0.5) < ms", "(s if s > 2 else 0.5) < ms"]
     jobs = {f"m{i}": sort("in.h5", compute={"new": text}, by=[]) for i, text in enumerate(mixed)}
     good = sort("in.h5", compute={f"f{i}": text for i, text in enumerate(wanted)}, by=[])
     errors = run_jobs(user, jobs | {"out": good}, failing=jobs)
     assert all("[s]" in errors[name] and "[ms]" in errors[name] for name in jobs)
     for i, values in enumerate(wanted.values()):
         assert np.array_equal(user.read("out.h5", f"f{i}"), values)
+
+
+def test_dates_that_count_from_different_days_do_not_mix(user):
+    user.save("in.h5", a=[3653.0], b=[1.0], c=[3650.0])
+    with h5py.File(user.folder / "in.h5", "a") as file:
+        for name, year in zip("abc", (2000, 2010, 2000), strict=True):
+            file[name].attrs["units"] = f"days since {year}-01-01"
+    jobs = {
+        "out": sort("in.h5", compute={"same": "a - c", "moved": "a - (b + 3653)"}, by=[]),
+        "mixed": sort("in.h5", where="a > b", by=[]),
+    }
+    assert "since 2010" in run_jobs(user, jobs, failing=["mixed"])["mixed"]
+    assert (user.read("out.h5", "same"), user.read("out.h5", "moved")) == (3, -1)
 
 
 def test_an_empty_group_has_no_date_and_no_packed_value(user):
@@ -254,13 +269,15 @@ def test_computed_dates_and_durations_keep_their_unit(user):
     a, b = np.array([[5, "NaT", 9], [2, 3, 4]], object).astype("M8[D]")
     np.savez(user.folder / "in.npz", a=a, b=b, seconds=b.astype("M8[s]"))
     compute = {"next": "a + 1", "gap": "a - b", "late": "max(a, b)", "on": "(a - b) + a"}
+    compute["back"] = "-(a - b)"
     jobs = {
         "out": sort("in.npz", compute=compute | {"plain": "int(b)"}, by=[]),
         "mixed": sort("in.npz", compute=compute, where="next < seconds", by=[]),
     }
     assert "counts time in [D]" in run_jobs(user, jobs, failing=["mixed"])["mixed"]
     with h5py.File(user.folder / "out.h5") as file:
-        for name, values in zip(compute, [a + 1, a - b, np.maximum(a, b), a - b + a], strict=True):
+        wanted = [a + 1, a - b, np.maximum(a, b), a - b + a, b - a]
+        for name, values in zip(compute, wanted, strict=True):
             assert file[name].attrs["dtype"] == values.dtype.name
             assert np.array_equal(file[name], values.view("i8"))
         assert not file["plain"].attrs
