@@ -76,7 +76,7 @@ class Scratch {
 
 // The warning for a job that cannot use what an earlier run left.
 inline constexpr const char* restart_warning =
-    "an earlier run's scratch files are damaged, incomplete or made for another plan, so its work "
-    "is done again";
+    "an earlier run's scratch files are damaged, incomplete or made for other inputs or another "
+    "plan, so its work is done again";
 
 }  // namespace ladle

@@ -275,6 +275,19 @@ def test_masks_say_where_no_match_leaves_a_missing_value(user):
     assert user.read("given.h5", "n")[1] == 7 and user.read("given.h5", "day")[1] == 2
 
 
+def test_a_mask_that_becomes_a_field_still_masks(user):
+    (user.folder / "b.csv").write_text("id,n\n1,5\n2,\n3,7\n")
+    user.save("in.h5", T=np.rec.fromarrays([[3, 2, 1]], names="id"))
+    jobs = {
+        "joined": sort("in.h5:/T", join={"input": "b.csv", "by": "id"}, by="id"),
+        "again": sort("joined.h5:/T", by="n"),
+        "kept": sort("again.h5:/T", where="n < 6", columns=["n"], by="id"),
+    }
+    run_jobs(user, jobs)
+    assert list(user.read("again.h5", "T")["id"]) == [1, 3, 2]
+    assert user.read("kept.h5", "T").tolist() == [(1, 5, False)]
+
+
 def test_offsets_may_be_a_row_vector_of_matlab(user):
     scipy.io.savemat(user.folder / "b.mat", {"start": [0, 3], "time": [0.5, 1.5]})
     save(user, a={"id": [1, 2, 3, 4]})

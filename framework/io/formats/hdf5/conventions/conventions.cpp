@@ -25,11 +25,8 @@ Described Conventions::describe(hid_t dataset, const Path& path, const ElementTy
   Described described{*this, dataset, path, Attributes(dataset), *group_attributes_, type};
   described.relations.attributes = attribute_hashes(described.attributes);
   for (const auto read : {read_types, read_netcdf, read_dimensions, read_pandas, read_astropy,
-                          read_r, read_matlab, read_anndata, read_hdmf}) {
+                          read_r, read_matlab, read_anndata, read_hdmf, read_masks}) {
     read(described);
-  }
-  if (described.attributes.has(mask_attribute)) {
-    edit_meaning(described.type).mask = described.attributes.text(mask_attribute);
   }
   share_meanings(described.type);
   return described;

@@ -70,6 +70,7 @@ void read_r(Described& dataset);
 void read_matlab(Described& dataset);
 void read_anndata(Described& dataset);
 void read_hdmf(Described& dataset);
+void read_masks(Described& dataset);  // that an output names
 
 // What the object is, if MATLAB wrote it and it is no array of numbers or text, nor a struct.
 std::optional<std::string> matlab_object(hid_t object);
@@ -86,7 +87,8 @@ bool is_sparse_matrix(const Attributes& group);  // of AnnData
 // The columns that the dataset `name` holds, if that is a block of a pandas frame.
 std::vector<std::string> block_labels(hid_t group, const std::string& name);
 
-// An output's dataset names its mask in this attribute, unless a convention does.
+// An output's dataset names its mask in this attribute, unless a convention does. For a field, it
+// follows the field's name and an underscore.
 inline constexpr const char* mask_attribute = "ladle_mask";
 
 // Astropy's header of a table has the table's name, and then this.

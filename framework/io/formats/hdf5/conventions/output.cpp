@@ -114,11 +114,29 @@ void write_fields(hid_t dataset, const std::string& path, const ElementType& rec
     const Field& field = record.fields[i];
     const ElementType& theirs = said.fields[i].type;
     write_texts(dataset, path + field.name + "_", meaning_of(field.type), meaning_of(theirs));
+    if (const std::string& mask = meaning_of(field.type).mask; mask != meaning_of(theirs).mask) {
+      const std::string name = path + field.name + "_" + mask_attribute;
+      if (mask.empty()) remove_attribute(dataset, name);
+      if (!mask.empty()) set_attribute(dataset, name, mask);
+    }
     write_fields(dataset, path + field.name + "/", field.type, theirs);
   }
 }
 
 }  // namespace
+
+void read_masks(Described& dataset) {
+  const Attributes& attributes = dataset.attributes;
+  if (attributes.has(mask_attribute))
+    edit_meaning(dataset.type).mask = attributes.text(mask_attribute);
+  for (Field& field : dataset.type.fields) {
+    const std::string name = field.name + "_" + mask_attribute;
+    const Field* const mask =
+        attributes.has(name) ? find_field(dataset.type, attributes.text(name)) : nullptr;
+    if (mask != nullptr && mask->type.size == 1 && mask->shape == field.shape)
+      edit_meaning(field.type).mask = mask->name;
+  }
+}
 
 void prepare_meaning(hid_t creation, const ElementType& type) {
   const Meaning& meaning = meaning_of(type);
