@@ -139,7 +139,11 @@ void Problem::adopt(const Spec& spec, const SavedFactors& factors) {
   // A mixed job that gave way has saved double factors.
   agree(!spec.precision || mixed || type.single == factors.type().single, "precision");
   agree(!has_complex_shift() || factors.type().complex, "shift");
-  if (complex_matrix && !factors.type().complex) {
+  // A complex `b` or `shift` makes complex factors of a real matrix, and they do not say how the
+  // triangle of a complex one is mirrored.
+  const bool mirrors_reals = factors.record && factors.record->triangle &&
+                             !(factors.record->complex_matrix && factors.record->symmetry);
+  if ((complex_matrix && !factors.type().complex) || (holds_complex(a) && mirrors_reals)) {
     fail("{} is complex, but {} holds the factors of a real matrix.", name, factors.where);
   }
   if (want.factors)
@@ -163,7 +167,7 @@ void Problem::adopt(const Spec& spec, const SavedFactors& factors) {
   method = record.method;
   block_size = record.width;
   adjoint = record.adjoint;
-  complex_matrix = record.complex_matrix;
+  complex_matrix = record.complex_matrix || holds_complex(a);
 }
 
 void Problem::adopt_precision(const Spec& spec, const SavedFactors& factors) {

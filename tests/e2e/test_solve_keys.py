@@ -147,6 +147,20 @@ def test_saved_ldlt_factors_know_that_a_description_was_hermitian(user):
         assert list(user.read(f"{name}.h5", "inertia")) == [20 - negative, negative, 0]
 
 
+def test_factors_of_a_real_matrix_never_mirror_a_complex_one(user):
+    a, b = np.array([[4.0, 1], [1, 3]]), np.array([1, 1j])
+    other, shift = a * (1 + 0.02j), {"real": 0, "imag": 0.5}
+    saves = {"half": {"triangle": "lower"}, "moved": {"triangle": "lower", "shift": shift}}
+    cases = {
+        name: {"a": a, "b": b, "want": ["factors"], **keys}
+        for name, keys in (saves | {"whole": {}}).items()
+    }
+    cases |= {f"from_{name}": {"a": other, "b": b, "factors": f"{name}.h5"} for name in cases}
+    said = run_solves(user, cases, failing=["from_half", "from_moved"])
+    assert all("factors of a real matrix" in said[f"from_{name}"] for name in saves)
+    assert_near(user.read("from_whole.h5", "x"), np.linalg.solve(other, b))
+
+
 def test_ldlt_takes_panels_of_one_column_on_several_process_rows(user):
     a, b = system((7, 7))
     a = a + a.T + np.diag(20 * (-1.0) ** np.arange(7))
