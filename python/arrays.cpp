@@ -54,6 +54,7 @@ HeldArrays read_arrays(const std::string& name, const Json& source) {
     info.shape = shape;
     if (array.contains("is_text")) type.type = hdf5::utf8_type(type.type.size);
     if (array.contains("mask")) edit_meaning(type.type).mask = array["mask"];
+    if (array.contains("unit")) edit_meaning(type.type).terms["unit"] = array["unit"];
     if (array.contains("missing"))
       edit_meaning(type.type).add_missing(array["missing"].get<Index>());
     Address address{reinterpret_cast<std::byte*>(array.at("data").get<std::uintptr_t>())};

@@ -97,6 +97,24 @@ def _stacked(key: str, rows: list[Any] | tuple[Any, ...]) -> np.ndarray[Any, Any
     return _objects.from_list(f"`{key}`", on_host)
 
 
+def _comes_from(value: Any, package: str) -> bool:
+    return any(kind.__module__.partition(".")[0] == package for kind in type(value).__mro__)
+
+
+def _with_numpy_mask(value: Any) -> Any:
+    """NumPy would drop the masks of netCDF's variables and of Astropy's arrays."""
+    if _comes_from(value, "netCDF4"):
+        return value[...]
+    if _comes_from(value, "astropy") and hasattr(value, "unmasked"):
+        return np.ma.array(np.asarray(value.unmasked), mask=value.mask)
+    return value
+
+
+def _unit_of(value: Any) -> dict[str, str]:
+    unit = getattr(value, "unit", None) if _comes_from(value, "astropy") else None
+    return {"unit": str(unit)} if unit is not None and str(unit) else {}
+
+
 def _from_library(value: Any) -> Any:
     """A column or a frame of pandas or Arrow as NumPy's array, with its times in UTC."""
     value = _from_arrow(value)
@@ -126,7 +144,8 @@ def as_matrix(key: str, value: Any) -> Column:
     """Numbers, with NaN for those that are missing."""
     if isinstance(value, list | tuple) and _holds_arrays(value):
         value = _stacked(key, value)
-    value = _from_library(value)
+    meaning = _unit_of(value)
+    value = _from_library(_with_numpy_mask(value))
     if isinstance(value, np.ma.MaskedArray) and value.dtype.kind not in "SUV" and value.mask.any():
         is_time = value.dtype.kind in "mM"
         nothing = np.array("NaT", value.dtype) if is_time else np.nan
@@ -134,7 +153,7 @@ def as_matrix(key: str, value: Any) -> Column:
     array = as_array(f"`{key}`", value, any_order=True)
     if isinstance(array, np.ndarray) and array.dtype == object:
         array = _as_numbers(key, array)
-    return Column("data", array)
+    return Column("data", array, meaning)
 
 
 def _columns_of(name: str, values: Any, missing: Any = None, /, **meaning: Any) -> list[Column]:
@@ -223,7 +242,8 @@ class Table:
             or name.split("/")[0] == "ladle"
         ):
             raise Error(f"a column cannot be named {name!r}. Rename it.")
-        value = _from_arrow(value)
+        unit = _unit_of(value)
+        value = _from_arrow(_with_numpy_mask(value))
         if isinstance(value, np.ndarray) and value.dtype.names is not None:
             if value.dtype.hasobject or isinstance(value, np.ma.MaskedArray):
                 for part in value.dtype.names:
@@ -234,9 +254,9 @@ class Table:
             self.origins[name] = Origin(label, value.dtype, is_index)
             columns = self._from_series(name, sys.modules["pandas"].Series(value, copy=False))
         elif isinstance(value, np.ma.MaskedArray):
-            columns = _columns_of(name, np.asarray(value), np.ma.getmaskarray(value))
+            columns = _columns_of(name, np.asarray(value), np.ma.getmaskarray(value), **unit)
         else:
-            columns = _columns_of(name, as_array(f"the column {name}", value))
+            columns = _columns_of(name, as_array(f"the column {name}", value), **unit)
         meaning = columns[0].meaning
         facts = {one.name: meaning[one.name] for one in fields(Origin) if one.name in meaning}
         self.origins[name] = replace(self.origins[name], **facts)

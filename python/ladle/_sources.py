@@ -160,6 +160,8 @@ class Sources:
             return {"real": value.real, "imag": value.imag}
         if isinstance(value, Mapping):
             return {str(key): self._plain(one) for key, one in value.items()}
+        if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
+            raise Error("a job's settings cannot hold a masked value. Give a number.")
         if hasattr(type(value), "tolist") and type(listed := value.tolist()) is not type(value):
             return self._plain(listed)
         if isinstance(value, list | tuple | range):

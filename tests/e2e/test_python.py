@@ -11,11 +11,14 @@ import time
 import tracemalloc
 
 import h5py
+import netCDF4
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
 import scipy.sparse
+from astropy import units
+from astropy.utils.masked import Masked
 from pandas.testing import assert_frame_equal
 from user import BUILD, LAUNCH, ROOT
 
@@ -212,6 +215,25 @@ def test_a_missing_value_in_any_matrix_is_named():
     for b in (masked, masked.astype("M8[s]"), rows, pd.array([1, None]), pa.array([1, None])):
         with pytest.raises(ladle.Error, match="missing value at row 2"):
             ladle.solve(np.eye(2), b)
+
+
+def test_masks_and_units_of_other_libraries_count(user):
+    values = np.ma.array([3.0, 1, 2], mask=[False, True, False])
+    with netCDF4.Dataset(user.folder / "in.nc", "w") as file:
+        file.createDimension("n", 3)
+        variable = file.createVariable("v", "f8", "n", fill_value=-999.0)
+        variable[:] = values
+        for given in (variable, Masked(values.data, mask=values.mask)):
+            assert np.array_equal(ladle.sort({"v": given})["v"], [2, 3, np.nan], equal_nan=True)
+            with pytest.raises(ladle.Error, match="row 2"):
+                ladle.solve(np.eye(3), given)
+    with pytest.raises(ladle.Error, match="masked"):
+        ladle.solve(np.eye(3), values.data, shift=values[1])
+    near, far = values.data * units.m, values.data * units.km
+    with pytest.raises(ladle.Error, match="one unit"):
+        ladle.multiply({"kernel": "linear", "points": near, "to": far}, np.eye(3))
+    with pytest.raises(ladle.Error, match="unit"):
+        ladle.sort([{"v": near}, {"v": far}])
 
 
 def test_what_is_no_matrix_is_named():
