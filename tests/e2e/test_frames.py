@@ -173,7 +173,8 @@ def test_a_masked_value_is_an_error_in_a_solve(user):
         name: {"solve": {"a": "a.npy", "b": f"in.h5:/{name}/values"}} for name in ("whole", "holed")
     }
     said = run_jobs(user, jobs | {"alone": sort("in.h5:/holed/values")}, failing=["holed"])
-    assert "missing value in row 2" in said["holed"] and "without its mask" in said["alone"][0]
+    assert "missing value in row 3 (counting from 1)" in said["holed"]
+    assert "without its mask" in said["alone"][0]
     np.testing.assert_allclose(user.read("whole.h5", "x"), [1, 2, 3])
 
 

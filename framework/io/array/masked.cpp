@@ -28,8 +28,10 @@ class UnlessMasked final : public Array {
                                             [](std::byte flag) { return flag != std::byte{0}; });
       seen += first - flags.begin();
       if (first == flags.end()) return;
-      fail("{} has a missing value in row {}, by its mask {}. Fill it, or drop that row.",
-           info().where, box.rows.begin + seen / box.columns.size(), mask_->info().name);
+      fail(
+          "{} has a missing value in row {} (counting from 1), by its mask {}. Fill it, or drop "
+          "that row.",
+          info().where, box.rows.begin + seen / box.columns.size() + 1, mask_->info().name);
     });
     values_->read(box, layout, to, context);
   }
