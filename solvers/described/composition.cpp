@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "framework/core/text.hpp"
-#include "framework/io/elements/meaning.hpp"
+#include "solvers/described/coordinates.hpp"
 #include "solvers/matrix/sources/radial.hpp"
 #include "solvers/problem/row_vector.hpp"
 
@@ -29,25 +28,20 @@ std::string list_parts(const std::vector<std::string>& parts) {
   return text + (parts.size() <= 5 ? parts.back() : fmt::format("{} more", parts.size() - shown));
 }
 
-// Points are unpacked as they are read, so nothing but their units can keep two sets apart.
-// Plain numbers are taken to count in the other's.
-void require_same_units(const Array& points, const Array& to) {
-  const bool are_times =
-      !meaning_of(points.type()).time.empty() && !meaning_of(to.type()).time.empty();
-  const auto units_of = [&](const Array& set) {
-    ElementType units = element_type_of<double>();
-    const Meaning& meaning = meaning_of(set.type());
-    if (are_times) edit_meaning(units).time = meaning.time;
-    for (const auto& [name, value] : meaning.terms) {
-      if (lower_case(name).starts_with("unit") || name == "calendar")
-        edit_meaning(units).terms[name] = value;
-    }
-    return units;
-  };
-  const std::optional<std::string> conflict = conflict_between(units_of(points), units_of(to));
-  if (!conflict) return;
-  fail("a kernel's `points` and `to` need one unit, but {} and {} differ in {}. Convert one.",
-       points.info().where, to.info().where, *conflict);
+// Rows of 0 would grow to make up for a vector that is taken for a row.
+void refuse_lying_vector(const std::vector<std::vector<Description>>& blocks,
+                         const Description& described, const Composition& block) {
+  const auto is_zero = [](const auto& row) { return row[0].kind == Description::Kind::zero; };
+  const ArrayPtr& array = block.terms.front().array;
+  if (!array || block.rows() > 1 || !is_row_vector(described.source, *array) ||
+      std::ranges::none_of(blocks, is_zero)) {
+    return;
+  }
+  fail(
+      "{} is a row vector, and in `blocks` it stays a row. For a column, give it `transpose: "
+      "true`; "
+      "for a row, also `select: 0`.",
+      block.where);
 }
 
 // The heights of a block matrix's rows of blocks, or the widths of its columns.
@@ -246,7 +240,7 @@ Composition Composer::of_kernel(const Description& kernel) {
         points.info().where, format_shape(points.shape()), to.info().where,
         format_shape(to.shape()));
   }
-  require_same_units(points, to);
+  require_same_coordinates(points, to);
   const Index lengths = std::ssize(kernel.length);
   if (lengths > 1 && lengths != axes) {
     fail(
@@ -300,6 +294,7 @@ Composition Composer::of_blocks(const std::vector<std::vector<Description>>& blo
         fail("{} has the shape {}, but a block is a matrix or a vector.", block.where,
              format_shape(block.shape));
       }
+      if (blocks[0].size() == 1 && sides.rows) refuse_lying_vector(blocks, blocks[i][j], block);
       heights.note(i, block.rows(), block);
       widths.note(j, block.columns(), block);
       parts.emplace_back(i, j, std::move(block));

@@ -5,10 +5,9 @@
 
 namespace ladle::solvers {
 
-// MATLAB gives a vector two axes, so only its use can tell it from a matrix of one row.
+// One that may yet have to lose an axis.
 inline bool is_row_vector(const Source& source, const Array& array) {
-  return relations_of(array).by_matlab && !source.select && array.shape().size() == 2 &&
-         array.rows() == 1 && array.columns() > 1;
+  return is_matlab_row(array) && !source.select && array.columns() > 1;
 }
 
 inline Source first_row(Source source) {

@@ -8,12 +8,8 @@
 namespace ladle::sort {
 namespace {
 
-bool is_row_vector(const Array& array) {
-  return relations_of(array).by_matlab && array.shape().size() == 2 && array.rows() == 1;
-}
-
 Index length_of(const Array& array) {
-  return is_row_vector(array) ? array.columns() : array.rows();
+  return is_matlab_row(array) ? array.columns() : array.rows();
 }
 
 class Standing final : public Array {
@@ -48,7 +44,7 @@ void for_each_array(Entry& entry, const std::string& key, const Visit& visit) {
 }  // namespace
 
 ArrayPtr standing(ArrayPtr array) {
-  return is_row_vector(*array) ? std::make_shared<Standing>(std::move(array)) : array;
+  return is_matlab_row(*array) ? std::make_shared<Standing>(std::move(array)) : array;
 }
 
 // A file whose key has one value cannot tell its vectors from its rows, but the others can.
@@ -61,7 +57,7 @@ void stand_row_vectors(std::vector<Entry>& entries, const std::string& key) {
     });
     for_each_array(entry, key, [&](const std::string& name, const ArrayPtr& array) {
       const bool is_text = name != key && meaning_of(array->type()).characters;
-      if (rows != 1 && is_row_vector(*array) && array->columns() == rows && !is_text) {
+      if (rows != 1 && is_matlab_row(*array) && array->columns() == rows && !is_text) {
         vectors.insert(name);
       }
     });

@@ -226,6 +226,16 @@ def test_matlabs_row_vectors_are_vectors_where_a_row_would_not_fit(user, version
         assert_close(user.read(f"{name}.h5", "x" if kind == "solve" else "c"), want, 1e-12)
 
 
+def test_rows_of_zeros_do_not_make_up_for_a_row_vector(user):
+    scipy.io.savemat(user.folder / "in.mat", {"y": Y[:-1]})
+    y = {"file": "in.mat:/y", "transpose": True}
+    blocks = {"lying": "in.mat:/y", "column": y, "row": y | {"select": 0}}
+    jobs = {name: solve(stored("a"), {"blocks": [[one], [0]]}) for name, one in blocks.items()}
+    assert "is a row vector" in run(user, {}, status=1, **jobs)["lying"]
+    assert_close(user.read("column.h5", "x")[:, 0], np.linalg.solve(A, np.r_[Y[:-1], 0]))
+    assert user.read("row.h5", "x").shape == (N, N - 1)
+
+
 def test_points_in_different_units_are_refused(user):
     days = np.arange(N).astype("M8[D]")
     np.savez(user.folder / "t.npz", days=days, seconds=days.astype("M8[s]"))
@@ -234,6 +244,14 @@ def test_points_in_different_units_are_refused(user):
         file["km"].attrs["units"] = "km"
         file["m"].attrs["units"] = "m"
         file["packed"].attrs.update(units="m", scale_factor=0.5)
+        file.create_dataset("cm", data=Y).attrs["Unit"] = "cm"
+        file.create_dataset("hours", data=Y).attrs["units"] = "hours since 1970-01-01"
+    tables = {"day": "t,x\n2024-01-01,1", "noon": "t,x\n2024-01-01 12:00:00,1", "yx": "y,x\n1,2"}
+    for name, text in (tables | {"xy": "x,y\n1,2"}).items():
+        (user.folder / f"{name}.csv").write_text(text + "\n")
+
+    def across(points, to):
+        return "multiply", {"a": {"kernel": "linear", "points": points, "to": to}, "b": "xy.csv"}
 
     def between(file, points, to):
         a = {"kernel": "linear", "points": f"{file}:/{points}", "to": f"{file}:/{to}"}
@@ -246,7 +264,13 @@ def test_points_in_different_units_are_refused(user):
         dates=between("t.npz", "days", "seconds"),
         lengths=between("units.h5", "m", "km"),
         packed=between("units.h5", "m", "packed"),
+        spelled=between("units.h5", "m", "cm"),
+        epoch=across("t.npz:/days", "units.h5:/hours"),
+        tables=across("day.csv", "noon.csv"),
+        turned=across("xy.csv", "yx.csv"),
     )
+    assert all("need one unit" in said[name] for name in ("spelled", "epoch", "tables"))
+    assert "in one order" in said["turned"]
     assert "datetime64[D]" in said["dates"] and "datetime64[s]" in said["dates"]
     assert "need one unit" in said["lengths"]
     assert_close(user.read("packed.h5", "c"), -abs(Y[:, None] - Y) @ Y)

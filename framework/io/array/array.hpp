@@ -66,6 +66,12 @@ struct Box {
 };
 
 struct ArrayInfo {
+  // Of a table's column, where the table is read as a matrix.
+  struct Heading {
+    std::string name;
+    std::string time;  // as in Meaning
+  };
+
   std::string name;   // the dataset's own; "data" where the format has no names
   std::string where;  // "file:/path", for messages
   ElementType type;
@@ -76,6 +82,7 @@ struct ArrayInfo {
   ObjectName origin;        // whose attributes an output keeps
   std::vector<std::string> warnings;           // for the job that reads it
   std::shared_ptr<const Relations> relations;  // null if its file says nothing of it
+  std::vector<Heading> headings;
 };
 
 // An n-dimensional array in a file of any format. It holds no file open, so a job may have

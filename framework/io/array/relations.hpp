@@ -50,6 +50,11 @@ inline const Relations& relations_of(const Array& array) {
   return relations_of(array.info().relations);
 }
 
+// MATLAB gives a vector two axes, so only its use can tell it from a matrix of one row.
+inline bool is_matlab_row(const Array& array) {
+  return relations_of(array).by_matlab && array.shape().size() == 2 && array.rows() == 1;
+}
+
 // A hash of a dataset's values; 0 if there is no such dataset.
 std::uint64_t content_hash(const ObjectName& dataset);
 

@@ -1,4 +1,5 @@
 #include "framework/io/array/composed_storage.hpp"
+#include "framework/io/elements/meaning.hpp"
 #include "framework/io/formats/tables.hpp"
 
 namespace ladle {
@@ -37,6 +38,7 @@ FoundArray matrix_of(const TableFile& file, const std::vector<Index>& chosen, bo
     auto& warnings = matrix.info.warnings;
     warnings.insert(warnings.end(), column.warnings.begin(), column.warnings.end());
     matrix.info.shape[1] += element_count(column.row_shape);
+    matrix.info.headings.push_back({column.name, meaning_of(column.type).time});
     columns.emplace_back(std::move(found.storage), std::move(found.info.shape));
   }
   if (!file.open_rows) matrix.info.layout = Layout::column_major;
