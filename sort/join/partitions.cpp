@@ -6,6 +6,12 @@
 #include "sort/keys/check.hpp"
 
 namespace ladle::sort {
+namespace {
+
+// Each partition is a stream through a run, and a processor foresees only a few dozen streams.
+constexpr Index words_ahead = 16;
+
+}  // namespace
 
 // A counting sort, from the back.
 void PartitionedRuns::write(Index run, const Read& read) const {
@@ -34,8 +40,9 @@ void PartitionedRuns::write(Index run, const Read& read) const {
     const HostSpan<const Word> items = lanes[lane];
     const HostSpan<std::uint32_t> starts = starts_of(lane);
     for (Index at = items.size() - words; at >= 0; at -= words) {
-      Word* const to = &sorted[--starts[partition_of(items[at])] * words];
-      for (Index i = 0; i < words; ++i) to[i] = items[at + i];
+      const Index to = --starts[partition_of(items[at])] * words;
+      __builtin_prefetch(&sorted[std::max<Index>(0, to - words_ahead)], 1);
+      for (Index i = 0; i < words; ++i) sorted[to + i] = items[at + i];
     }
   });
   const Spill place = spill_.from(first_item(run) * shape_.item_bytes());
@@ -71,7 +78,9 @@ void PartitionedRuns::hand_out(Index run, const Spill& answers, const Deliver& d
     deliver(rows_of(run, lane), [&](Index /*row*/, Word key_hash) {
       const Index item = next[format_.partition_of(key_hash)]++;
       if (item >= count) fail_check("a join has lost a row's key");
-      return &buffers_.words[item * format_.answer_words];
+      const Index at = item * format_.answer_words;
+      __builtin_prefetch(&buffers_.words[std::min(at + words_ahead, buffers_.words.size() - 1)]);
+      return &buffers_.words[at];
     });
   });
 }
