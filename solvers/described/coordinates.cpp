@@ -51,9 +51,10 @@ std::vector<std::string> headings_of(const Array& set) {
 void require_same_coordinates(const Array& points, const Array& to) {
   const std::vector<std::string> ours = headings_of(points), theirs = headings_of(to);
   if (ours != theirs && std::ranges::is_permutation(ours, theirs)) {
-    fail("a kernel's `points` and `to` are matched by position, but {} has the columns {}, and {} "
-         "has {}. Save them in one order.",
-         points.info().where, list_some(ours), to.info().where, list_some(theirs));
+    fail(
+        "a kernel's `points` and `to` are matched by position, but {} has the columns {}, and {} "
+        "has {}. Save them in one order.",
+        points.info().where, list_some(ours), to.info().where, list_some(theirs));
   }
   std::optional<std::string> conflict = conflict_between(units_of(points), units_of(to));
   if (!conflict) conflict = difference_in_times(points, to);

@@ -102,7 +102,7 @@ void Writer::copy_object(const ObjectName& from, const std::string& path, Links 
     if (is_bare_dimension(Attributes(theirs))) {
       check(H5Ldelete(copy, member.c_str(), H5P_DEFAULT));
     } else {
-      complete_copy({from.file, from.path + "/" + member}, std::move(theirs), path + "/" + member);
+      complete_copy({from.file, Path(from.path) / member}, std::move(theirs), Path(path) / member);
     }
   }
 }
