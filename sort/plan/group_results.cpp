@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <string>
 #include <utility>
 
@@ -153,12 +154,13 @@ class Results {
   }
 
   static GroupResult first_of(const Operand& values, Index count) {
-    const Bytes unit = values.ranks ? values.type.size : 1;
+    const Bytes bytes = count * values.type.size;
+    const Bytes unit = values.ranks ? values.type.size : std::gcd(bytes, size_of<Word>);
     return {.column = values.column,
             .aggregate = {Operation::first,
                           {.size = static_cast<int>(unit)},
                           values.offset,
-                          count * values.type.size / unit},
+                          bytes / unit},
             .ranks = values.ranks};
   }
 
