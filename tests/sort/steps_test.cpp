@@ -68,8 +68,10 @@ TEST_F(StepsOnRanks, AJoinTakesEachKeysFirstRowWithinAnyBudget) {
   spec.join[0].row = "match";
   spec.join[0].missing = {Action::fill, {{"load", "-5"}}};
   spec.join[0].takes_first = true;
+  Profile of_a_gpu;
+  of_a_gpu.machine.device_copy = 2e12;
   for (const Footprint& budget : {roomy, on_host, on_disk}) {
-    const JobRun job = run(budget);
+    const JobRun job = run(budget, of_a_gpu);
     EXPECT_EQ(job.strategy.memory.scratch > 0, budget == on_disk);
     const bool is_whole = budget == roomy && world().size() <= 2;
     EXPECT_TRUE(contains(job.strategy.detail, is_whole ? "where it stays" : "partitions"));
@@ -77,7 +79,7 @@ TEST_F(StepsOnRanks, AJoinTakesEachKeysFirstRowWithinAnyBudget) {
     EXPECT_EQ(get<Index>("/load"), brought);
   }
   spec.where = {"where", "match > -2"};  // which needs the answers on the host
-  EXPECT_FALSE(contains(run().strategy.detail, "where it stays"));
+  EXPECT_FALSE(contains(run(roomy, of_a_gpu).strategy.detail, "where it stays"));
   EXPECT_EQ(get<Index>("/load"), brought);
   spec.join[0].takes_first = false;
   const std::string error = error_of([&] { run(on_disk); });
