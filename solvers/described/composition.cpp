@@ -39,8 +39,7 @@ void refuse_lying_vector(const std::vector<std::vector<Description>>& blocks,
   }
   fail(
       "{} is a row vector, and in `blocks` it stays a row. For a column, give it `transpose: "
-      "true`; "
-      "for a row, also `select: 0`.",
+      "true`; for a row, also `select: 0`.",
       block.where);
 }
 

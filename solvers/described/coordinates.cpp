@@ -23,11 +23,8 @@ std::vector<std::string> times_of(const Array& set) {
   std::vector<std::string> times;
   for (const auto& heading : set.info().headings) times.push_back(heading.time);
   if (!times.empty()) return times;
-  const ElementType units = units_of(set);
-  const auto& terms = meaning_of(units).terms;
-  const bool has_epoch =
-      terms.contains("units") && terms.at("units").find(" since ") != std::string::npos;
-  return {has_epoch ? terms.at("units") : meaning_of(set.type()).time};
+  const std::string epoch = epoch_of(meaning_of(units_of(set)));
+  return {epoch.empty() ? meaning_of(set.type()).time : epoch};
 }
 
 std::optional<std::string> difference_in_times(const Array& points, const Array& to) {

@@ -54,13 +54,8 @@ ElementType duration_like(const ElementType& time) {
   return duration;
 }
 
-// "days since 2000-01-01", of a column of CF's dates.
-std::string epoch_of(const Fragment& x) {
-  if (x.variable == nullptr) return "";
-  const auto& terms = meaning_of(x.variable->type).terms;
-  const auto units = terms.find("units");
-  const bool has_epoch = units != terms.end() && units->second.find(" since ") != std::string::npos;
-  return has_epoch ? units->second : "";
+std::string epoch_in(const Fragment& x) {
+  return x.variable != nullptr ? epoch_of(meaning_of(x.variable->type)) : "";
 }
 
 // Counts of different units would compare and add without any sign that they mean nothing.
@@ -70,10 +65,11 @@ std::optional<ElementType> shared_time(const Fragment& a, const Fragment& b) {
         "one side counts time in {} and the other in {}. Multiply one to match the other's unit.",
         unit_of(*a.time), unit_of(*b.time)));
   }
-  if (!epoch_of(a).empty() && !epoch_of(b).empty() && epoch_of(a) != epoch_of(b)) {
+  const std::string ours = epoch_in(a), theirs = epoch_in(b);
+  if (!ours.empty() && !theirs.empty() && ours != theirs) {
     throw Mistake(fmt::format(
         "one side counts {} and the other {}. Convert one to the other's count, in parentheses.",
-        epoch_of(a), epoch_of(b)));
+        ours, theirs));
   }
   return !a.time || (is_date(b) && !is_date(a)) ? b.time : a.time;
 }

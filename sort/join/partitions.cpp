@@ -87,10 +87,7 @@ void PartitionedRuns::hand_out(Index run, const Spill& answers, const Deliver& d
 
 Range PartitionedRuns::rows_of(Index run, Index lane) const {
   const Range rows = rows_of(run);
-  const auto start = [&](Index at) {
-    return std::min(rows.begin + at * shape_.lane_rows, rows.end);
-  };
-  return {start(lane), start(lane + 1)};
+  return shifted(chunk_of(rows.size(), shape_.lane_rows, lane), rows.begin);
 }
 
 HostSpan<std::uint32_t> PartitionedRuns::starts_of(Index lane) const {

@@ -111,6 +111,13 @@ std::string zone_of(const Meaning& meaning) {
   return zone != meaning.terms.end() && !meaning.time.empty() ? zone->second : "";
 }
 
+std::string epoch_of(const Meaning& meaning) {
+  const auto units = meaning.terms.find("units");
+  const bool are_dates =
+      units != meaning.terms.end() && units->second.find(" since ") != std::string::npos;
+  return are_dates ? units->second : "";
+}
+
 void set_zone(ElementType& type, const std::string& zone) {
   if (!zone.empty() && !meaning_of(type).time.empty()) edit_meaning(type).terms[zone_term] = zone;
 }

@@ -82,6 +82,9 @@ inline constexpr const char* zone_term = "timezone";
 std::string zone_of(const Meaning& meaning);
 void set_zone(ElementType& type, const std::string& zone);
 
+// The `units` of CF's dates, such as "days since 2000-01-01". Empty for anything else.
+std::string epoch_of(const Meaning& meaning);
+
 // In what two types' values cannot be mixed, as in "units: "m" and "km"", if in anything.
 std::optional<std::string> conflict_between(const ElementType& a, const ElementType& b);
 

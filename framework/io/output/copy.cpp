@@ -13,8 +13,6 @@
 namespace ladle::hdf5 {
 namespace {
 
-bool has_references(hid_t type) { return check(H5Tdetect_class(type, H5T_REFERENCE)) > 0; }
-
 // The library decodes the chunks of variable-length data to copy them, and crashes if it cannot.
 void require_filters(hid_t top) {
   std::vector<std::string> names{"."};

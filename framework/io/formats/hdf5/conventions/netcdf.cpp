@@ -113,9 +113,8 @@ void read_terms(const Attributes& attributes, Meaning& meaning) {
       meaning.terms[name] = std::move(value);
     }
   }
-  auto& terms = meaning.terms;
-  if (terms.contains("units") && terms["units"].find(" since ") != std::string::npos) {
-    std::string& calendar = terms["calendar"];
+  if (!epoch_of(meaning).empty()) {
+    std::string& calendar = meaning.terms["calendar"];
     calendar = lower_case(calendar);
     if (calendar.empty() || calendar == "gregorian") calendar = "standard";
     if (calendar == "365_day") calendar = "noleap";

@@ -24,7 +24,7 @@ class StoredAttribute {
   const Id& space() const { return space_; }
   H5T_class_t kind() const { return check(H5Tget_class(type_)); }
   Index count() const { return count_; }
-  bool has_references() const { return check(H5Tdetect_class(type_, H5T_REFERENCE)) != 0; }
+  bool has_references() const { return hdf5::has_references(type_); }
   bool has_pointers() const { return hdf5::has_pointers(type_); }
 
   // Calls use(bytes) with the values in their own type.

@@ -311,6 +311,8 @@ Id innermost_type(hid_t type, Shape& shape) {
   return innermost_type(Id(H5Tget_super(type)), shape);
 }
 
+bool has_references(hid_t type) { return check(H5Tdetect_class(type, H5T_REFERENCE)) != 0; }
+
 bool has_pointers(hid_t type) {
   return check(H5Tdetect_class(type, H5T_VLEN)) != 0 || has_variable_strings(type);
 }

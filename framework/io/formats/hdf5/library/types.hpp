@@ -29,5 +29,6 @@ Id innermost_type(hid_t type, Shape& shape);
 
 bool has_variable_strings(hid_t type);
 bool has_pointers(hid_t type);  // to those, or to other values of variable length
+bool has_references(hid_t type);
 
 }  // namespace ladle::hdf5
